@@ -1,0 +1,16 @@
+/* The ways to access memory. Stored chunks hold these numbers, so they never change. */
+#pragma once
+
+enum memory_space {
+    MEMORY_GLOBAL = 0,
+    MEMORY_SHARED = 1,
+    MEMORY_LOCAL = 2,
+    MEMORY_CONSTANT = 3,
+    MEMORY_GENERIC = 4, /* Only an instruction is generic: each of its accesses falls in one of the others. */
+};
+
+enum memory_kind {
+    MEMORY_LOAD = 0,
+    MEMORY_STORE = 1,
+    MEMORY_ATOMIC = 2,
+};

@@ -1,0 +1,44 @@
+/* What to trace. The client reads it from options and hands it to the injector in GPUTRACE_* variables. */
+#pragma once
+
+#include <regex.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/failure.h"
+
+/* `timeline` is always on, so it has no bit. */
+enum collector {
+    COLLECT_COUNTS = 1 << 0,
+    COLLECT_ACCESSES = 1 << 1,
+};
+
+/* Starts zeroed, which selects every launch for `timeline` alone. */
+struct selection {
+    unsigned collectors;
+    char *kernel_pattern; /* NULL for every kernel. */
+    regex_t kernel_regex;
+    uint64_t skip;
+    uint64_t launches; /* 0 for no limit. */
+    uint64_t every;    /* 0 and 1 both mean each launch. */
+};
+
+/* Sets one option by its name without dashes ("collect", "kernel", "skip", "launches", "every"). */
+int selection_set(struct selection *selection, const char *option, const char *value, struct failure *why);
+
+/* Sets each option whose variable (GPUTRACE_COLLECT, GPUTRACE_KERNEL, ...) is set and not empty. */
+int selection_read_environment(struct selection *selection, struct failure *why);
+
+/* Sets or unsets every option's variable in this process, for a child to inherit. */
+int selection_write_environment(const struct selection *selection);
+
+/* As `sessions.collect` ("timeline,counts") and `sessions.selection` ("--skip 2") store it. The caller frees both. */
+char *selection_collect_text(const struct selection *selection);
+char *selection_options_text(const struct selection *selection);
+
+bool selection_wants_kernel(const struct selection *selection, const char *mangled_name, const char *name);
+
+/* `ordinal` numbers one kernel's launches from 0. After `skip`, every `every`th is wanted, `launches` in all. */
+bool selection_wants_launch(const struct selection *selection, uint64_t ordinal);
+
+void selection_release(struct selection *selection);

@@ -1,0 +1,27 @@
+project(
+  'gputrace',
+  'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized'],
+)
+
+add_project_arguments('-D_GNU_SOURCE', '-DGPUTRACE_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+
+cc = meson.get_compiler('c')
+root_include = include_directories('.')
+threads_dep = dependency('threads')
+
+cuda_home = get_option('cuda_home')
+nvcc = find_program(cuda_home / 'bin' / 'nvcc')
+cuda_headers_dep = declare_dependency(compile_args: ['-isystem', cuda_home / 'include'])
+
+subdir('common')
+subdir('proto')
+subdir('sass')
+subdir('schema')
+subdir('daemon')
+subdir('client')
+subdir('injector')
+subdir('tests')

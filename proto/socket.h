@@ -1,0 +1,16 @@
+/* The blocking end of a connection to the daemon. Nothing here raises SIGPIPE, and every wait is bounded. */
+#pragma once
+
+#include "proto/frame.h"
+
+/* Returns a close-on-exec descriptor, or a negative errno. A negative timeout, here and below, means none. */
+int socket_connect(const char *path, int timeout_ms, struct failure *why);
+
+/* Sends some of `*rest` and takes that off it. Returns 0, -ETIMEDOUT if nothing could be sent, or another error. */
+int socket_send_some(int fd, struct bytes *rest, int timeout_ms);
+
+int socket_send(int fd, const Wire__Envelope *envelope, int timeout_ms, struct failure *why);
+
+/* Reads until an envelope of the `expected` kind, which the caller frees. A Refusal is -ECONNREFUSED with its text. */
+int socket_receive(int fd, Wire__Envelope__BodyCase expected, Wire__Envelope **out, int timeout_ms,
+                   struct failure *why);

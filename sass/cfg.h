@@ -1,0 +1,32 @@
+/* A function's decoded instructions, and the control-flow graph over them. */
+#pragma once
+
+#include "sass/cubin.h"
+#include "sass/decoder.h"
+
+struct cfg_block {
+    uint32_t first; /* Index of its first instruction. */
+    uint32_t length;
+    uint32_t loop_depth;
+    uint32_t call_loop_depth; /* `loop_depth` plus that of the deepest call that leads here. */
+    uint32_t successor_count;
+    const uint32_t *successors; /* Indices of blocks. A call leads both to its callee and to the next block. */
+};
+
+struct cfg {
+    const struct sass_arch *arch;
+    struct sass_instruction *instructions;
+    uint32_t instruction_count; /* Without the branch to itself and the NOPs that pad the section. */
+    struct cfg_block *blocks;   /* In order of pc; together they cover every instruction. */
+    uint32_t block_count;
+    uint32_t *edges;
+};
+
+/*
+ * A block starts at pc 0, at each subroutine, and wherever a branch, call or jump table leads. It ends after a branch,
+ * call, return, exit or trap. SYNC and COLLECTIVE instructions and BSSY end none.
+ * Returns -EILSEQ for an unknown instruction, and -ENOTSUP where some place that control can reach cannot be known.
+ */
+int cfg_build(const struct cubin *cubin, const struct cubin_function *function, struct cfg **out, struct failure *why);
+void cfg_free(struct cfg *cfg);
+DEFINE_AUTO(struct cfg *, cfg_free)
