@@ -1,0 +1,26 @@
+/* Opens gputrace databases. Each failure names its cause and cure in `why`, and leaves the file as it was. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "common/cleanup.h"
+#include "common/failure.h"
+
+/*
+ * Both return 0 with a connection for one thread at a time, or:
+ *   -ENOENT   no such file (reading) or folder (writing)
+ *   -EACCES   the file or its folder does not allow it
+ *   -EINVAL   not a gputrace database
+ *   -ENOTSUP  written by a newer gputrace
+ *   -EIO      anything else that SQLite reports
+ */
+
+/* Creates the file if it is missing or empty, and brings an older format up to date. */
+int database_open_for_writing(const char *path, sqlite3 **out, struct failure *why);
+
+/* Read-only, with the tables that decode chunks: accesses, lane_accesses and launch_counts. */
+int database_open_for_reading(const char *path, sqlite3 **out, struct failure *why);
+
+void database_close(sqlite3 *db);
+DEFINE_AUTO(sqlite3 *, database_close)
+DEFINE_AUTO(sqlite3_stmt *, sqlite3_finalize)
