@@ -1,0 +1,24 @@
+"""Fixtures and rules that every whole-program test shares."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def build_dir() -> Path:
+    """The meson build folder whose programs are under test."""
+    return Path(os.environ.get("GPUTRACE_BUILD", REPOSITORY / "build")).resolve()
+
+
+def has_gpu() -> bool:
+    """The driver makes a device file for each GPU. WSL has one for all of them, and its own copy of the driver."""
+    return any(Path("/dev").glob("nvidia[0-9]*")) or Path("/usr/lib/wsl/lib/libcuda.so.1").exists()
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs an NVIDIA GPU")
