@@ -13,9 +13,14 @@ cc = meson.get_compiler('c')
 root_include = include_directories('.')
 threads_dep = dependency('threads')
 
-cuda_home = get_option('cuda_home')
+cuda_home = get_option('cuda-home')
 nvcc = find_program(cuda_home / 'bin' / 'nvcc')
-cuda_headers_dep = declare_dependency(compile_args: ['-isystem', cuda_home / 'include'])
+cuda_header_args = ['-isystem', cuda_home / 'include']
+# NVIDIA's installers keep CUPTI apart from the rest of the toolkit.
+if import('fs').is_dir(cuda_home / 'extras' / 'CUPTI' / 'include')
+  cuda_header_args += ['-isystem', cuda_home / 'extras' / 'CUPTI' / 'include']
+endif
+cuda_headers_dep = declare_dependency(compile_args: cuda_header_args)
 
 subdir('common')
 subdir('proto')
