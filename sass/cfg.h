@@ -7,7 +7,8 @@
 struct cfg_block {
     uint32_t first; /* Index of its first instruction. */
     uint32_t length;
-    uint32_t loop_depth;
+    uint32_t routine;         /* 0 for the function itself, then its subroutines in order of pc. */
+    uint32_t loop_depth;      /* Recursion counts as a loop around the whole routine. */
     uint32_t call_loop_depth; /* `loop_depth` plus that of the deepest call that leads here. */
     uint32_t successor_count;
     const uint32_t *successors; /* Indices of blocks. A call leads both to its callee and to the next block. */
@@ -20,11 +21,13 @@ struct cfg {
     struct cfg_block *blocks;   /* In order of pc; together they cover every instruction. */
     uint32_t block_count;
     uint32_t *edges;
+    uint32_t edge_count;
 };
 
 /*
  * A block starts at pc 0, at each subroutine, and wherever a branch, call or jump table leads. It ends after a branch,
  * call, return, exit or trap. SYNC and COLLECTIVE instructions and BSSY end none.
+ * A call by pointer may lead to any subroutine.
  * Returns -EILSEQ for an unknown instruction, and -ENOTSUP where some place that control can reach cannot be known.
  */
 int cfg_build(const struct cubin *cubin, const struct cubin_function *function, struct cfg **out, struct failure *why);

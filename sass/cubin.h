@@ -26,13 +26,29 @@ struct cubin_function {
     unsigned registers;
     uint32_t parameter_count;
     uint32_t parameter_bytes;
+    uint32_t stack_bytes; /* As the compiler states it, callees included. Recursion and alloca can take more. */
 };
+
+#define CUBIN_UNKNOWN_STACK UINT32_MAX
 
 /* Returns 0, -ENOENT or -EBADMSG. */
 int cubin_find_function(const struct cubin *cubin, const char *name, struct cubin_function *out, struct failure *why);
 
 /* Steps through the functions: start `*cursor` at 0. Returns 1 for each, then 0, or a negative errno. */
 int cubin_next_function(const struct cubin *cubin, uint32_t *cursor, struct cubin_function *out, struct failure *why);
+
+/* Appends to `pcs` a uint32_t for the start of each subroutine in the function's section. */
+int cubin_list_subroutines(const struct cubin *cubin, const struct cubin_function *function, struct buffer *pcs,
+                           struct failure *why);
+
+struct cubin_jump {
+    uint32_t branch_pc;
+    uint32_t target_pc;
+};
+
+/* Appends to `jumps` a struct cubin_jump for each entry of the function's jump tables. */
+int cubin_list_jumps(const struct cubin *cubin, const struct cubin_function *function, struct buffer *jumps,
+                     struct failure *why);
 
 /* A `__device__`, `__managed__` or `__constant__` variable, or data that the compiler keeps beside them. */
 struct cubin_variable {

@@ -13,11 +13,16 @@ DEFINE_AUTO(struct cubin_edit *, cubin_edit_free)
 /* The code may only grow. */
 void cubin_edit_set_code(struct cubin_edit *edit, struct bytes code);
 
-/* Makes the relocations and attributes that name the instruction at `from_pc` name `to_pc`. */
+/*
+ * Makes the relocations and attributes that name the instruction at `from_pc` name `to_pc`. Each instruction of the
+ * original code can move once, before or after the code is set. What leads to `from_pc` still leads there.
+ */
 void cubin_edit_move_instruction(struct cubin_edit *edit, uint32_t from_pc, uint32_t to_pc);
 
+/* Never lowers the count, which also covers callees in other sections. */
 void cubin_edit_set_registers(struct cubin_edit *edit, unsigned registers);
 
+/* A stack of CUBIN_UNKNOWN_STACK stays so, and gets what the context's limit gives it. */
 void cubin_edit_grow_stack(struct cubin_edit *edit, uint32_t extra_bytes);
 
 struct cubin_parameter {

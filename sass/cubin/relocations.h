@@ -1,0 +1,34 @@
+/* Reads the entries of relocation sections, with or without addends. */
+#pragma once
+
+#include <string.h>
+
+#include "sass/cubin/elf_reader.h"
+
+enum {
+    R_CUDA_64 = 2,
+    R_CUDA_G64 = 4,          /* A generic address, which for global memory is the same. */
+    R_CUDA_ABS32_LO_32 = 56, /* Half of an address, as the immediate at bit 32 of an instruction. */
+    R_CUDA_ABS32_HI_32 = 57,
+};
+
+/* Whether `section` holds relocations for something that is loaded onto the GPU, as debug information is not. */
+static inline bool relocates_loaded_section(const struct elf_file *file, uint32_t section)
+{
+    const Elf64_Shdr *header = &file->sections[section];
+    return (header->sh_type == SHT_RELA || header->sh_type == SHT_REL) && header->sh_info < file->section_count &&
+           (file->sections[header->sh_info].sh_flags & SHF_ALLOC);
+}
+
+static inline size_t relocation_size(const Elf64_Shdr *table)
+{
+    return table->sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+}
+
+/* The addend of an entry that has none reads as 0. */
+static inline Elf64_Rela relocation_read(const Elf64_Shdr *table, const uint8_t *entry)
+{
+    Elf64_Rela relocation = { 0 };
+    memcpy(&relocation, entry, relocation_size(table));
+    return relocation;
+}
