@@ -1,0 +1,6 @@
+subdir('cubins')
+
+foreach name : ['cubin_edit', 'loops']
+  program = executable('test_' + name, 'test_' + name + '.c', dependencies: [sass_dep, cmocka_dep, test_cubins_dep])
+  test(name, program, depends: test_cubins, timeout: 120)
+endforeach
