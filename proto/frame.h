@@ -17,6 +17,9 @@ enum {
 /* Appends the envelope's frame. Returns 0, -ENOMEM or -EMSGSIZE. */
 int frame_append(struct buffer *out, const Wire__Envelope *envelope);
 
+/* Returns how many bytes follow this header, or -EMSGSIZE. */
+int frame_payload_size(const uint8_t header[FRAME_HEADER_BYTES]);
+
 /* Takes the first frame off `stream`. Returns 1 with its payload, 0 if it is not whole yet, or -EMSGSIZE. */
 int frame_take(struct bytes *stream, struct bytes *payload);
 

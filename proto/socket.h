@@ -1,7 +1,12 @@
 /* The blocking end of a connection to the daemon. Nothing here raises SIGPIPE, and every wait is bounded. */
 #pragma once
 
+#include <sys/un.h>
+
 #include "proto/frame.h"
+
+/* Returns 0, or -ENAMETOOLONG for a path that no socket can have. */
+int socket_address_fill(struct sockaddr_un *address, const char *path, struct failure *why);
 
 /* Returns a close-on-exec descriptor, or a negative errno. A negative timeout, here and below, means none. */
 int socket_connect(const char *path, int timeout_ms, struct failure *why);
@@ -9,6 +14,7 @@ int socket_connect(const char *path, int timeout_ms, struct failure *why);
 /* Sends some of `*rest` and takes that off it. Returns 0, -ETIMEDOUT if nothing could be sent, or another error. */
 int socket_send_some(int fd, struct bytes *rest, int timeout_ms);
 
+int socket_send_bytes(int fd, struct bytes bytes, int timeout_ms, struct failure *why);
 int socket_send(int fd, const Wire__Envelope *envelope, int timeout_ms, struct failure *why);
 
 /* Reads until an envelope of the `expected` kind, which the caller frees. A Refusal is -ECONNREFUSED with its text. */
