@@ -12,6 +12,7 @@
  *   -EACCES   the file or its folder does not allow it
  *   -EINVAL   not a gputrace database
  *   -ENOTSUP  written by a newer gputrace
+ *   -EBUSY    another program kept it locked for a minute
  *   -EIO      anything else that SQLite reports
  */
 
@@ -20,6 +21,9 @@ int database_open_for_writing(const char *path, sqlite3 **out, struct failure *w
 
 /* Read-only, with the tables that decode chunks: accesses, lane_accesses and launch_counts. */
 int database_open_for_reading(const char *path, sqlite3 **out, struct failure *why);
+
+/* Describes the connection's last error, met while trying to `verb` ("read", "write") it. Returns one of the above. */
+int database_explain_error(sqlite3 *db, const char *verb, struct failure *why);
 
 void database_close(sqlite3 *db);
 DEFINE_AUTO(sqlite3 *, database_close)

@@ -1,0 +1,8 @@
+/* The checks that need nothing but the message itself. What it refers to is checked as it is stored. */
+#pragma once
+
+#include "common/failure.h"
+#include "proto/gputrace.pb-c.h"
+
+/* Returns 0 or -EPROTO. */
+int check_envelope(const Wire__Envelope *envelope, struct failure *why);

@@ -1,0 +1,165 @@
+/* Reads a socket through libuv and cuts the bytes into frames. */
+#include "daemon/connection.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+enum {
+    READ_BYTES = 256 << 10,
+    /* A buffer that one large frame has grown past this is given back. */
+    KEPT_BYTES = 1 << 20,
+};
+
+struct connection {
+    uv_pipe_t pipe;
+    int fd;
+    const struct connection_events *events;
+    void *owner;
+    struct buffer input;
+    bool is_paused;
+};
+
+static uv_stream_t *connection_stream(struct connection *connection)
+{
+    return (uv_stream_t *)&connection->pipe;
+}
+
+static bool connection_wants_frames(const struct connection *connection)
+{
+    return !connection->is_paused && !uv_is_closing((const uv_handle_t *)&connection->pipe);
+}
+
+static void keep_unread(struct buffer *input, struct bytes rest)
+{
+    if (rest.size > 0 && rest.data != input->data)
+        memmove(input->data, rest.data, rest.size);
+    input->size = rest.size;
+    if (input->size == 0 && input->capacity > KEPT_BYTES)
+        buffer_release(input);
+}
+
+static void deliver_frames(struct connection *connection)
+{
+    struct bytes rest = buffer_bytes(&connection->input);
+    struct bytes payload = { 0 };
+    int taken = 0;
+    while (connection_wants_frames(connection) && (taken = frame_take(&rest, &payload)) > 0)
+        connection->events->frame(connection->owner, payload);
+    keep_unread(&connection->input, rest);
+    if (taken < 0)
+        connection->events->end(connection->owner, taken);
+}
+
+static void on_allocate(uv_handle_t *handle, size_t suggested_bytes, uv_buf_t *room)
+{
+    (void)suggested_bytes;
+    struct connection *connection = handle->data;
+    char *start = (char *)buffer_reserve(&connection->input, READ_BYTES);
+    *room = uv_buf_init(start, start ? READ_BYTES : 0);
+}
+
+/* A client that closes with answers unread causes ECONNRESET, but only after its last byte: a plain end too. */
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room)
+{
+    (void)room;
+    struct connection *connection = stream->data;
+    if (size < 0) {
+        connection->events->end(connection->owner, size == UV_ENOBUFS ? -ENOMEM : 0);
+        return;
+    }
+    connection->input.size += size;
+    deliver_frames(connection);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct connection *connection = handle->data;
+    if (connection->events)
+        connection->events->closed(connection->owner);
+    buffer_release(&connection->input);
+    free(connection);
+}
+
+int connection_open(uv_loop_t *loop, int fd, const struct connection_events *events, void *owner,
+                    struct connection **out)
+{
+    struct connection *connection = calloc(1, sizeof *connection);
+    if (!connection) {
+        close(fd);
+        return -ENOMEM;
+    }
+    uv_pipe_init(loop, &connection->pipe, false);
+    connection->pipe.data = connection;
+    int err = uv_pipe_open(&connection->pipe, fd);
+    if (err)
+        close(fd);
+    else
+        err = uv_read_start(connection_stream(connection), on_allocate, on_read);
+    if (err) {
+        connection_close(connection);
+        return err;
+    }
+    connection->fd = fd;
+    connection->events = events;
+    connection->owner = owner;
+    *out = connection;
+    return 0;
+}
+
+void connection_set_paused(struct connection *connection, bool is_paused)
+{
+    if (connection->is_paused == is_paused)
+        return;
+    connection->is_paused = is_paused;
+    if (is_paused) {
+        uv_read_stop(connection_stream(connection));
+        return;
+    }
+    uv_read_start(connection_stream(connection), on_allocate, on_read);
+    deliver_frames(connection);
+}
+
+/* Answers are few and small, so the socket's own buffer is their queue. */
+void connection_send(struct connection *connection, const Wire__Envelope *envelope)
+{
+    AUTO(buffer_release) struct buffer frame = { 0 };
+    if (frame_append(&frame, envelope) != 0)
+        return;
+    uv_buf_t bytes = uv_buf_init((char *)frame.data, frame.size);
+    uv_try_write(connection_stream(connection), &bytes, 1);
+}
+
+static bool connection_signals(const struct connection *connection, short event)
+{
+    struct pollfd watched = { .fd = connection->fd, .events = event };
+    return poll(&watched, 1, 0) > 0 && (watched.revents & event);
+}
+
+/* A Unix socket counts as writable while three quarters of its buffer are free. */
+bool connection_keeps_up(const struct connection *connection)
+{
+    return connection_signals(connection, POLLOUT);
+}
+
+bool connection_has_unread_bytes(const struct connection *connection)
+{
+    int size = 0;
+    return ioctl(connection->fd, FIONREAD, &size) == 0 && size > 0;
+}
+
+bool connection_is_alive(const struct connection *connection)
+{
+    return !connection_signals(connection, POLLRDHUP);
+}
+
+void connection_cut_off(struct connection *connection)
+{
+    shutdown(connection->fd, SHUT_RD);
+}
+
+void connection_close(struct connection *connection)
+{
+    uv_close((uv_handle_t *)&connection->pipe, on_closed);
+}

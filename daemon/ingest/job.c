@@ -1,0 +1,91 @@
+/* Turns a job into rows, and decides what its failure means for its process and session. */
+#include "daemon/ingest/job.h"
+
+#include "daemon/ingest/kernels.h"
+#include "daemon/ingest/launches.h"
+#include "daemon/ingest/totals.h"
+
+static int64_t job_process_id(const struct job *job)
+{
+    return job->process ? job->process->id : 0;
+}
+
+static int write_message(struct store *store, struct job *job)
+{
+    const Wire__Envelope *envelope = job->envelope;
+    switch (envelope->body_case) {
+    case WIRE__ENVELOPE__BODY_SESSION_START:
+        return sessions_start(store, job->session, envelope->session_start);
+    case WIRE__ENVELOPE__BODY_PROCESS_START:
+        return processes_start(store, job->process, envelope->process_start);
+    case WIRE__ENVELOPE__BODY_PROCESS_END:
+        return processes_end(store, job->process, envelope->process_end);
+    case WIRE__ENVELOPE__BODY_DEVICE:
+        return processes_add_device(store, job->process, envelope->device);
+    case WIRE__ENVELOPE__BODY_KERNEL:
+        return kernels_add(store, job->process, envelope->kernel);
+    case WIRE__ENVELOPE__BODY_LAUNCHES:
+        return launches_add(store, job->process, envelope->launches);
+    case WIRE__ENVELOPE__BODY_CHUNK:
+        return launches_add_chunk(store, job->process, envelope->chunk);
+    case WIRE__ENVELOPE__BODY_DIAGNOSTIC:
+        return diagnostics_add_sent(store, job->session->id, job_process_id(job), envelope->diagnostic);
+    default:
+        return STORE_REFUSE(store, "messages of kind %d are not stored", (int)envelope->body_case);
+    }
+}
+
+static int write_loss(struct store *store, const struct job *job, const char *cause)
+{
+    struct diagnostic diagnostic = diagnostic_error(cause, 1, job->why.message);
+    diagnostic.session_id = job->session->id;
+    diagnostic.process_id = job_process_id(job);
+    return diagnostics_add(store, &diagnostic);
+}
+
+/* The diagnostic is written here and now, because by the time the event loop hears of it the session may be over. */
+static int refuse_sender(struct store *store, struct job *job)
+{
+    job->error = -EPROTO;
+    job->why = store->why;
+    if (job->process)
+        job->process->is_refused = true;
+    return write_loss(store, job, CAUSE_BAD_INPUT);
+}
+
+int job_write(struct store *store, struct job *job)
+{
+    if (job->kind == JOB_OPEN)
+        return 0;
+    if (job->session->is_truncated)
+        job->error = FAIL(&job->why, -EIO, "%s", job->session->truncation.message);
+    if (job->kind == JOB_END_SESSION)
+        return job->session->id ? sessions_end(store, job->session, &job->outcome) : 0;
+    if (job->error || (job->process && job->process->is_refused))
+        return 0;
+    int err = job->kind == JOB_LOSS ? write_loss(store, job, job->cause) : write_message(store, job);
+    return err == -EPROTO ? refuse_sender(store, job) : err;
+}
+
+int job_flush(struct store *store, struct job *job)
+{
+    if (!job->session || job->session->is_truncated)
+        return 0;
+    job->session_id = job->session->id;
+    job->tally = job->session->tally;
+    int err = job->process ? totals_flush(store, job->process) : 0;
+    return err ?: sessions_flush(store, job->session);
+}
+
+void job_abandon(struct job *job, int error, const struct failure *why)
+{
+    job->error = error;
+    job->why = *why;
+    if (!job->session || job->session->is_truncated)
+        return;
+    job->session->is_truncated = true;
+    job->session->truncation = *why;
+    /* Its row is gone, and the next session will get the same id. */
+    if (job->envelope && job->envelope->body_case == WIRE__ENVELOPE__BODY_SESSION_START)
+        job->session->id = 0;
+}

@@ -1,0 +1,42 @@
+/* Writes a session's row. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "daemon/ingest/store.h"
+#include "proto/gputrace.pb-c.h"
+
+struct tally {
+    uint64_t processes;
+    uint64_t launches;
+    uint64_t records;
+    uint64_t records_lost;
+    uint64_t stored_bytes;
+};
+
+/* Starts zeroed but for `uid`. */
+struct stored_session {
+    uid_t uid;
+    int64_t id;
+    struct tally tally;
+    struct tally flushed;
+    /* Some of its writes were rolled back, so the ids held for it may name no row, or another session's. */
+    bool is_truncated;
+    struct failure truncation;
+};
+
+struct session_outcome {
+    const char *state;
+    int64_t end_ns;
+    /* 0 and false unless a launcher saw the program end. */
+    bool has_exit_status;
+    int exit_status;
+    int signal;
+};
+
+int sessions_start(struct store *store, struct stored_session *session, const Wire__SessionStart *start);
+int sessions_flush(struct store *store, struct stored_session *session);
+int sessions_end(struct store *store, const struct stored_session *session, const struct session_outcome *outcome);
+
+/* Sets the state to `truncated`, with a diagnostic, if that is not done yet. */
+int sessions_mark_truncated(struct store *store, const struct stored_session *session);

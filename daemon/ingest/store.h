@@ -1,0 +1,76 @@
+/* A database as its writer uses it: statements prepared once, in a transaction that the first of them begins. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/bytes.h"
+#include "common/macros.h"
+#include "daemon/ingest/id_map.h"
+#include "schema/database.h"
+
+struct store {
+    sqlite3 *db;
+    struct id_map statements;
+    /* Why the last call on this store failed. */
+    struct failure why;
+};
+
+struct sql_value {
+    int type; /* SQLITE_INTEGER, SQLITE_TEXT, SQLITE_BLOB or SQLITE_NULL */
+    union {
+        int64_t number;
+        const char *text;
+        struct bytes blob;
+    };
+};
+
+static inline struct sql_value sql_optional(bool present, uint64_t number)
+{
+    return (struct sql_value){ .type = present ? SQLITE_INTEGER : SQLITE_NULL, .number = (int64_t)number };
+}
+
+static inline struct sql_value sql_int(uint64_t number)
+{
+    return sql_optional(true, number);
+}
+
+/* Row ids start at 1, so 0 is NULL. */
+static inline struct sql_value sql_id(int64_t id)
+{
+    return sql_optional(id != 0, id);
+}
+
+static inline struct sql_value sql_text(const char *text)
+{
+    return (struct sql_value){ .type = text ? SQLITE_TEXT : SQLITE_NULL, .text = text };
+}
+
+static inline struct sql_value sql_blob(const void *data, size_t size)
+{
+    return (struct sql_value){ .type = SQLITE_BLOB, .blob = { data, size } };
+}
+
+/* An optional number of a protobuf message. */
+#define SQL_FIELD(message, field) sql_optional((message)->has_##field, (message)->field)
+
+/*
+ * Runs `sql`, a string with static storage, on the values that follow it. If `result` is not NULL it gets the first
+ * column of the row that the statement yields; or else the id of the row it inserted, and 0 if it changed nothing.
+ * Returns 0 or a negative errno, after which the transaction must be rolled back.
+ */
+#define STORE_RUN(store, result, sql, ...) \
+    store_run(store, result, sql, (struct sql_value[]){ __VA_ARGS__ }, LENGTH_OF(((struct sql_value[]){ __VA_ARGS__ })))
+
+int store_run(struct store *store, int64_t *result, const char *sql, const struct sql_value *values, size_t count);
+
+int store_commit(struct store *store);
+void store_roll_back(struct store *store);
+
+/* Moves what it can from the log into the file first. */
+void store_close(struct store *store);
+
+/* Both yield their error. After STORE_REFUSE nothing is half written, and the transaction goes on. */
+#define STORE_REFUSE(store, ...) FAIL(&(store)->why, -EPROTO, __VA_ARGS__)
+#define STORE_OUT_OF_MEMORY(store) FAIL(&(store)->why, -ENOMEM, "gputraced ran out of memory")

@@ -1,0 +1,158 @@
+/* A peer's life: how fast it is read, and what is stored when its connection ends. */
+#include "daemon/peer.h"
+
+#include <utlist.h>
+
+#include "common/clock.h"
+#include "daemon/requests.h"
+#include "daemon/server.h"
+#include "daemon/session.h"
+
+/* Reading pauses while both are exceeded, so a lone client has a deep queue and a quiet one is never held up. */
+#define PEER_BACKLOG_BYTES (1U << 20)
+#define WRITER_BACKLOG_BYTES (32U << 20)
+
+void peer_hold(struct peer *peer)
+{
+    peer->references++;
+}
+
+void peer_drop(struct peer *peer)
+{
+    if (--peer->references > 0)
+        return;
+    DL_DELETE(peer->server->peers, peer);
+    processes_release(&peer->process);
+    if (peer->session)
+        session_drop(peer->session);
+    free(peer);
+}
+
+static void peer_pace_reading(struct peer *peer)
+{
+    if (!peer->connection)
+        return;
+    bool is_ahead =
+        peer->backlog_bytes > PEER_BACKLOG_BYTES && writer_backlog_bytes(peer->account->writer) > WRITER_BACKLOG_BYTES;
+    connection_set_paused(peer->connection, peer->awaits_answer || is_ahead);
+}
+
+void peer_submit(struct peer *peer, struct job *job)
+{
+    job->owner = peer;
+    job->session = peer->session ? &peer->session->stored : NULL;
+    job->process = peer->process_state != PROCESS_NONE ? &peer->process : NULL;
+    peer->backlog_bytes += job->weight_bytes;
+    peer_hold(peer);
+    writer_submit(peer->account->writer, job);
+}
+
+void peer_finish_job(struct peer *peer, size_t weight_bytes)
+{
+    peer->backlog_bytes -= weight_bytes;
+    peer_pace_reading(peer);
+    peer_drop(peer);
+}
+
+void peer_answer(struct peer *peer, const Wire__Envelope *answer)
+{
+    peer->awaits_answer = false;
+    if (peer->connection)
+        connection_send(peer->connection, answer);
+}
+
+void peer_answer_stored(struct peer *peer)
+{
+    Wire__Stored stored = WIRE__STORED__INIT;
+    peer_answer(peer, &ANSWER(STORED, stored, &stored));
+}
+
+static void on_loss_stored(struct job *job)
+{
+    struct peer *peer = job->owner;
+    session_note_job(peer->session, job);
+    peer_finish_job(peer, job->weight_bytes);
+}
+
+/* Once at most, as the connection closes. */
+static void peer_store_loss(struct peer *peer, const char *cause, const char *message)
+{
+    peer->loss_job = (struct job){ .kind = JOB_LOSS, .cause = cause, .done = on_loss_stored };
+    failure_describe(&peer->loss_job.why, "%s", message);
+    peer_submit(peer, &peer->loss_job);
+}
+
+void peer_close(struct peer *peer)
+{
+    if (!peer->connection)
+        return;
+    connection_close(TAKE(peer->connection));
+    if (peer->is_launcher)
+        session_end_with_connection(peer);
+}
+
+void peer_refuse(struct peer *peer, const char *cause, const char *message)
+{
+    if (!peer->connection)
+        return;
+    Wire__Refusal refusal = WIRE__REFUSAL__INIT;
+    refusal.message = (char *)message;
+    peer_answer(peer, &ANSWER(REFUSAL, refusal, &refusal));
+    if (cause && peer->session)
+        peer_store_loss(peer, cause, message);
+    peer_close(peer);
+}
+
+void peer_cut_off(struct peer *peer, const char *cause, const char *message)
+{
+    if (!peer->connection || !connection_is_alive(peer->connection))
+        return;
+    peer->loss_cause = cause;
+    peer->loss_message = message;
+    connection_cut_off(peer->connection);
+}
+
+static void on_frame(void *owner, struct bytes payload)
+{
+    requests_handle(owner, payload);
+    peer_pace_reading(owner);
+}
+
+static void on_end(void *owner, int error)
+{
+    struct peer *peer = owner;
+    if (error == -EMSGSIZE)
+        peer_refuse(peer, CAUSE_BAD_INPUT, "a frame is larger than 64 MiB, or this is not gputraced's protocol");
+    else if (error)
+        peer_refuse(peer, CAUSE_CUT_SHORT, "gputraced ran out of memory");
+    else if (peer->process_state == PROCESS_RUNNING)
+        peer_store_loss(peer, peer->loss_cause, peer->loss_message);
+    peer_close(peer);
+}
+
+static void on_closed(void *owner)
+{
+    peer_drop(owner);
+}
+
+void peer_accept(struct server *server, int fd, uid_t uid)
+{
+    static const struct connection_events EVENTS = { .frame = on_frame, .end = on_end, .closed = on_closed };
+    AUTO(free) struct peer *peer = malloc(sizeof *peer);
+    if (!peer) {
+        close(fd);
+        return;
+    }
+    *peer = (struct peer){
+        .server = server,
+        .uid = uid,
+        .accepted_ns = clock_monotonic_ns(),
+        .references = 1,
+        .loss_cause = CAUSE_CUT_SHORT,
+        .loss_message = "the process ended before it had sent all of its trace, so its last launches may be missing",
+    };
+    if (connection_open(&server->loop, fd, &EVENTS, peer, &peer->connection) != 0)
+        return;
+    struct peer *accepted = TAKE(peer);
+    DL_APPEND(server->peers, accepted);
+}

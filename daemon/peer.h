@@ -1,0 +1,73 @@
+/* A connected client: a launcher, a traced process, or both in one. It outlasts its connection until its jobs are done.
+ */
+#pragma once
+
+#include "daemon/accounts.h"
+#include "daemon/connection.h"
+
+struct server;
+struct session;
+
+#define CAUSE_CUT_SHORT "process_cut_short"
+
+/* An envelope around `message`, which lasts until the end of the block. */
+#define ANSWER(KIND, field, message)                                                 \
+    ((Wire__Envelope){ .base = PROTOBUF_C_MESSAGE_INIT(&wire__envelope__descriptor), \
+                       .body_case = WIRE__ENVELOPE__BODY_##KIND,                     \
+                       .field = (message) })
+
+enum process_state {
+    PROCESS_NONE,
+    PROCESS_RUNNING,
+    PROCESS_ENDED,
+};
+
+struct peer {
+    struct server *server;
+    struct connection *connection; /* NULL once it is closed. */
+    uid_t uid;
+    int64_t accepted_ns;
+    /* One for the connection, one for each job, and one while its session is ending. */
+    unsigned references;
+
+    struct account *account; /* NULL before Hello. */
+    struct session *session; /* NULL before SessionStart or ProcessStart. */
+    bool is_launcher;
+    enum process_state process_state;
+    struct stored_process process;
+    int64_t process_end_ns;
+
+    /* Nothing more is read until the answer is sent, which keeps answers in order. */
+    bool awaits_answer;
+    size_t backlog_bytes;
+
+    /* What to store if its process is still running when the connection ends. */
+    const char *loss_cause;
+    const char *loss_message;
+    /* Set aside, so that storing a loss needs no memory. */
+    struct job loss_job;
+
+    struct peer *prev, *next;
+};
+
+/* Takes `fd`, and adds the peer to the server's list. */
+void peer_accept(struct server *server, int fd, uid_t uid);
+
+void peer_hold(struct peer *peer);
+void peer_drop(struct peer *peer);
+
+/* Sends the job to the peer's writer. The job's `done` must call peer_finish_job, last. */
+void peer_submit(struct peer *peer, struct job *job);
+void peer_finish_job(struct peer *peer, size_t weight_bytes);
+
+/* Does nothing if the connection is closed. */
+void peer_answer(struct peer *peer, const Wire__Envelope *answer);
+void peer_answer_stored(struct peer *peer);
+
+/* Sends a Refusal and closes the connection. With a `cause`, the message is also stored as a diagnostic. */
+void peer_refuse(struct peer *peer, const char *cause, const char *message);
+
+/* Takes no more than the client has sent so far. If that cuts a live process short, this is the diagnostic. */
+void peer_cut_off(struct peer *peer, const char *cause, const char *message);
+
+void peer_close(struct peer *peer);

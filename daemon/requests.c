@@ -1,0 +1,225 @@
+/* Checks each message, hands it to the writer, and answers those that ask once they are committed. */
+#include "daemon/requests.h"
+
+#include <string.h>
+
+#include "daemon/check.h"
+#include "daemon/server.h"
+#include "daemon/session.h"
+
+struct request {
+    struct peer *peer;
+    Wire__Envelope *envelope; /* NULL once a job has taken it. */
+    size_t frame_bytes;
+    struct failure why;
+};
+
+#define REFUSE(request, ...) FAIL(&(request)->why, -EPROTO, __VA_ARGS__)
+#define OUT_OF_MEMORY(request) FAIL(&(request)->why, -ENOMEM, "gputraced ran out of memory")
+
+static void answer_hello(struct peer *peer)
+{
+    Wire__Welcome welcome = WIRE__WELCOME__INIT;
+    welcome.version = WIRE_VERSION;
+    welcome.database_path = peer->account->database_path;
+    peer->account->is_open = true;
+    peer_answer(peer, &ANSWER(WELCOME, welcome, &welcome));
+}
+
+static void answer_session_start(struct peer *peer, int64_t session_id)
+{
+    Wire__SessionStarted started = WIRE__SESSION_STARTED__INIT;
+    started.session_id = session_id;
+    started.token = peer->session->token;
+    peer_answer(peer, &ANSWER(SESSION_STARTED, session_started, &started));
+}
+
+static void on_request_stored(struct job *job)
+{
+    struct peer *peer = job->owner;
+    size_t weight_bytes = job->weight_bytes;
+    if (job->session)
+        session_note_job(peer->session, job);
+    if (job->error)
+        peer_refuse(peer, NULL, job->why.message);
+    else if (job->envelope->body_case == WIRE__ENVELOPE__BODY_HELLO)
+        answer_hello(peer);
+    else if (job->envelope->body_case == WIRE__ENVELOPE__BODY_SESSION_START)
+        answer_session_start(peer, job->session_id);
+    else if (job->envelope->body_case == WIRE__ENVELOPE__BODY_PROCESS_END)
+        peer_answer_stored(peer);
+    envelope_free(job->envelope);
+    free(job);
+    peer_finish_job(peer, weight_bytes);
+}
+
+/* A launch takes several times more memory unpacked than on the wire. */
+static size_t request_weight_bytes(const struct request *request)
+{
+    const Wire__Envelope *envelope = request->envelope;
+    size_t launches = envelope->body_case == WIRE__ENVELOPE__BODY_LAUNCHES ? envelope->launches->n_launches : 0;
+    return sizeof(struct job) + request->frame_bytes + launches * sizeof(Wire__Launch);
+}
+
+static int submit(struct request *request, enum job_kind kind, bool is_answered)
+{
+    struct job *job = calloc(1, sizeof *job);
+    if (!job)
+        return OUT_OF_MEMORY(request);
+    job->kind = kind;
+    job->weight_bytes = request_weight_bytes(request);
+    job->envelope = TAKE(request->envelope);
+    job->is_urgent = is_answered;
+    job->done = on_request_stored;
+    request->peer->awaits_answer = is_answered;
+    peer_submit(request->peer, job);
+    return 0;
+}
+
+static int handle_hello(struct request *request)
+{
+    struct peer *peer = request->peer;
+    uint32_t version = request->envelope->hello->version;
+    if (peer->account)
+        return REFUSE(request, "Hello was sent twice");
+    if (version != WIRE_VERSION)
+        return REFUSE(request, "the client speaks protocol %u and gputraced speaks %d; use one release for both",
+                      version, WIRE_VERSION);
+    int err = accounts_get(&peer->server->accounts, peer->uid, &peer->account, &request->why);
+    if (err)
+        return err;
+    if (!peer->account->is_open)
+        return submit(request, JOB_OPEN, true);
+    answer_hello(peer);
+    return 0;
+}
+
+static int handle_session_start(struct request *request)
+{
+    struct peer *peer = request->peer;
+    if (peer->session)
+        return REFUSE(request, "a connection can belong to only one session");
+    peer->session = session_new(peer->uid);
+    if (!peer->session)
+        return OUT_OF_MEMORY(request);
+    peer->is_launcher = true;
+    return submit(request, JOB_MESSAGE, true);
+}
+
+static int handle_progress_request(struct request *request)
+{
+    struct peer *peer = request->peer;
+    const struct session *session = peer->session;
+    if (!peer->is_launcher)
+        return REFUSE(request, "ProgressRequest needs a SessionStart before it");
+    if (session->has_failed)
+        return FAIL(&request->why, -EIO, "%s", session->failure.message);
+    Wire__Progress progress = WIRE__PROGRESS__INIT;
+    progress.processes = session->committed.processes;
+    progress.launches = session->committed.launches;
+    progress.records = session->committed.records;
+    progress.stored_bytes = session->committed.stored_bytes;
+    if (connection_keeps_up(peer->connection))
+        peer_answer(peer, &ANSWER(PROGRESS, progress, &progress));
+    return 0;
+}
+
+static int handle_session_end(struct request *request)
+{
+    struct peer *peer = request->peer;
+    if (!peer->is_launcher)
+        return REFUSE(request, "SessionEnd needs a SessionStart before it");
+    if (peer->process_state == PROCESS_RUNNING)
+        return REFUSE(request, "SessionEnd needs this connection's ProcessEnd before it");
+    session_end_as_told(peer, request->envelope->session_end);
+    return 0;
+}
+
+static int handle_process_start(struct request *request)
+{
+    struct peer *peer = request->peer;
+    const char *token = request->envelope->process_start->session_token;
+    if (peer->process_state != PROCESS_NONE)
+        return REFUSE(request, "a connection can carry only one process");
+    if (!peer->is_launcher && !token)
+        return REFUSE(request, "ProcessStart needs a session token, or a SessionStart before it");
+    if (peer->is_launcher && token && strcmp(token, peer->session->token) != 0)
+        return REFUSE(request, "a connection can belong to only one session");
+    if (!peer->is_launcher)
+        peer->session = session_find(peer->server, peer->uid, token);
+    if (!peer->session)
+        return REFUSE(request, "the session has ended, or is not this user's");
+    peer->process.session = &peer->session->stored;
+    peer->process_state = PROCESS_RUNNING;
+    return submit(request, JOB_MESSAGE, false);
+}
+
+static int handle_record(struct request *request)
+{
+    if (request->peer->process_state != PROCESS_RUNNING)
+        return REFUSE(request, "records must come between ProcessStart and ProcessEnd");
+    return submit(request, JOB_MESSAGE, false);
+}
+
+static int handle_process_end(struct request *request)
+{
+    struct peer *peer = request->peer;
+    if (peer->process_state != PROCESS_RUNNING)
+        return REFUSE(request, "ProcessEnd needs a ProcessStart before it");
+    peer->process_state = PROCESS_ENDED;
+    peer->process_end_ns = request->envelope->process_end->end_ns;
+    return submit(request, JOB_MESSAGE, true);
+}
+
+static int dispatch(struct request *request)
+{
+    switch (request->envelope->body_case) {
+    case WIRE__ENVELOPE__BODY_HELLO:
+        return handle_hello(request);
+    case WIRE__ENVELOPE__BODY_SESSION_START:
+        return handle_session_start(request);
+    case WIRE__ENVELOPE__BODY_PROGRESS_REQUEST:
+        return handle_progress_request(request);
+    case WIRE__ENVELOPE__BODY_SESSION_END:
+        return handle_session_end(request);
+    case WIRE__ENVELOPE__BODY_PROCESS_START:
+        return handle_process_start(request);
+    case WIRE__ENVELOPE__BODY_PROCESS_END:
+        return handle_process_end(request);
+    case WIRE__ENVELOPE__BODY_DIAGNOSTIC:
+        return request->peer->is_launcher ? submit(request, JOB_MESSAGE, false) : handle_record(request);
+    case WIRE__ENVELOPE__BODY_DEVICE:
+    case WIRE__ENVELOPE__BODY_KERNEL:
+    case WIRE__ENVELOPE__BODY_LAUNCHES:
+    case WIRE__ENVELOPE__BODY_CHUNK:
+        return handle_record(request);
+    default:
+        return REFUSE(request, "gputraced takes no such message; if the client is newer, upgrade gputraced");
+    }
+}
+
+static int handle(struct request *request)
+{
+    if (!request->envelope)
+        return REFUSE(request, "a frame is damaged: it holds no valid message");
+    if (!request->peer->account && request->envelope->body_case != WIRE__ENVELOPE__BODY_HELLO)
+        return REFUSE(request, "the first message must be Hello");
+    return check_envelope(request->envelope, &request->why) ?: dispatch(request);
+}
+
+static const char *diagnostic_cause(int error)
+{
+    if (error == -EPROTO)
+        return CAUSE_BAD_INPUT;
+    return error == -ENOMEM ? CAUSE_CUT_SHORT : NULL;
+}
+
+void requests_handle(struct peer *peer, struct bytes payload)
+{
+    struct request request = { .peer = peer, .envelope = envelope_unpack(payload), .frame_bytes = payload.size };
+    int err = handle(&request);
+    if (err)
+        peer_refuse(peer, diagnostic_cause(err), request.why.message);
+    if (request.envelope)
+        envelope_free(request.envelope);
+}

@@ -1,0 +1,36 @@
+/* The event loop and everything on it. */
+#pragma once
+
+#include "daemon/accounts.h"
+#include "daemon/listener.h"
+
+struct server_options {
+    const char *socket_path;
+    const char *state_dir;
+    /* Set for a private daemon, which lives until its standard input ends. */
+    const char *database_path;
+};
+
+/* Starts zeroed. */
+struct server {
+    uv_loop_t loop;
+    struct listener listener;
+    struct accounts accounts;
+    struct peer *peers;
+
+    /* Runs while a session or the daemon is waiting to end. */
+    uv_timer_t ticker;
+    uv_signal_t terminate;
+    uv_signal_t interrupt;
+    uv_poll_t standard_input;
+    int64_t stopping_since_ns; /* 0 until it is told to stop. */
+};
+
+/* Opens the database or the state folder, then the socket. After a failure, there is nothing to run or free. */
+int server_open(struct server *server, const struct server_options *options, struct failure *why);
+
+/* Serves until it is told to stop and has stored everything. */
+void server_run(struct server *server);
+
+/* Has the ending sessions looked at soon, and again until they have ended. */
+void server_wake(struct server *server);

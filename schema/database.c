@@ -1,0 +1,271 @@
+/* Opens a database only once it is known to be ours, and says what to do when it is not. */
+#include "schema/database.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/clock.h"
+#include "schema/decoded_tables.h"
+#include "schema/format.h"
+#include "schema/migrate.h"
+
+#define CHOOSE_ANOTHER "choose another file with --db"
+
+enum {
+    BUSY_TIMEOUT_MS = 60000
+};
+
+/* The start of every SQLite file. Numbers are big-endian. */
+struct file_header {
+    char magic[16];
+    uint8_t unused_before[44];
+    uint32_t user_version;
+    uint32_t unused_between;
+    uint32_t application_id;
+};
+
+DEFINE_AUTO(sqlite3 *, sqlite3_close)
+DEFINE_AUTO(char *, sqlite3_free)
+
+/* SQLite's own handler backs off to 100 ms, and would miss the short pauses that a busy daemon leaves for others. */
+static int wait_while_busy(void *unused, int attempts)
+{
+    (void)unused;
+    if (attempts >= BUSY_TIMEOUT_MS)
+        return false;
+    clock_sleep_ns(NS_PER_MS);
+    return true;
+}
+
+int database_explain_error(sqlite3 *db, const char *verb, struct failure *why)
+{
+    const char *path = sqlite3_db_filename(db, "main");
+    const char *message = sqlite3_errmsg(db);
+    int system_error = sqlite3_system_errno(db);
+    switch (sqlite3_errcode(db)) {
+    case SQLITE_BUSY:
+        return FAIL(why, -EBUSY, "cannot %s %s: another program keeps it locked; close that, or " CHOOSE_ANOTHER, verb,
+                    path);
+    case SQLITE_FULL:
+        return FAIL(why, -EIO, "cannot %s %s: the disk is full; free some space, or " CHOOSE_ANOTHER, verb, path);
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        return FAIL(why, -EIO, "cannot %s %s: it is damaged (%s); " CHOOSE_ANOTHER, verb, path, message);
+    default:
+        return FAIL(why, -EIO, "cannot %s %s: %s%s%s; " CHOOSE_ANOTHER, verb, path, message, system_error ? ": " : "",
+                    system_error ? strerror(system_error) : "");
+    }
+}
+
+/* Returns 0 or a negative errno, for the ids that open() would use. */
+static int path_allows(const char *path, int mode)
+{
+    return faccessat(AT_FDCWD, path, mode, AT_EACCESS) == 0 ? 0 : -errno;
+}
+
+/* SQLite keeps its log beside the database, so even an existing file needs a writable folder. */
+static int check_folder_is_writable(const char *path, struct failure *why)
+{
+    AUTO(free) char *copy = realpath(path, NULL) ?: strdup(path);
+    if (!copy)
+        return FAIL(why, -ENOMEM, "out of memory");
+    const char *folder = dirname(copy);
+    int err = path_allows(folder, W_OK | X_OK);
+    if (err == -ENOENT)
+        return FAIL(why, err, "cannot write %s: the folder %s does not exist; create it, or " CHOOSE_ANOTHER, path,
+                    folder);
+    if (err)
+        return FAIL(why, -EACCES, "cannot write %s: the folder %s is not writable (%s); " CHOOSE_ANOTHER, path, folder,
+                    strerror(-err));
+    return 0;
+}
+
+static int check_file_allows(const char *path, int mode, struct failure *why)
+{
+    const char *verb = mode & W_OK ? "write" : "read";
+    int err = path_allows(path, mode);
+    if (err == -ENOENT)
+        return FAIL(why, err, "there is no database at %s; record one with `gputrace run`, or " CHOOSE_ANOTHER, path);
+    if (err == -EACCES)
+        return FAIL(why, err, "cannot %s %s: %s; change its permissions, or " CHOOSE_ANOTHER, verb, path,
+                    strerror(-err));
+    if (err)
+        return FAIL(why, -EACCES, "cannot %s %s: %s; " CHOOSE_ANOTHER, verb, path, strerror(-err));
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return FAIL(why, -EINVAL, "%s is %s, not a gputrace database; " CHOOSE_ANOTHER, path,
+                    S_ISDIR(status.st_mode) ? "a folder" : "a special file");
+    return 0;
+}
+
+static int check_version(const char *path, int version, struct failure *why)
+{
+    if (version > FORMAT_VERSION)
+        return FAIL(why, -ENOTSUP,
+                    "%s has format %d, and this gputrace knows only format %d; upgrade gputrace, or " CHOOSE_ANOTHER,
+                    path, version, FORMAT_VERSION);
+    if (version <= 0)
+        return FAIL(why, -EINVAL, "%s is not a gputrace database: it has no format version; " CHOOSE_ANOTHER, path);
+    return 0;
+}
+
+/*
+ * Any statement could replay another program's log or leave files beside its database, so the header is read raw.
+ * That goes through SQLite's descriptor, because closing one of our own would drop this process's locks on the file.
+ */
+static int check_header(sqlite3 *db, const char *path, bool *is_empty, struct failure *why)
+{
+    sqlite3_file *file = NULL;
+    sqlite3_int64 size_bytes = 0;
+    struct file_header header = { 0 };
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    if (file->pMethods->xFileSize(file, &size_bytes) != SQLITE_OK)
+        return FAIL(why, -EIO, "cannot read %s: %s; " CHOOSE_ANOTHER, path, strerror(errno));
+    *is_empty = size_bytes == 0;
+    if (*is_empty)
+        return 0;
+    if (file->pMethods->xRead(file, &header, sizeof header, 0) != SQLITE_OK ||
+        memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0)
+        return FAIL(why, -EINVAL, "%s is not a gputrace database, nor any SQLite file; " CHOOSE_ANOTHER, path);
+    if (be32toh(header.application_id) != FORMAT_APPLICATION_ID)
+        return FAIL(why, -EINVAL, "%s is not a gputrace database, but another program's SQLite file; " CHOOSE_ANOTHER,
+                    path);
+    return check_version(path, (int)be32toh(header.user_version), why);
+}
+
+/* As a URI with everything escaped, so that names like ":memory:" and "file:x?y" are files too. */
+static char *path_to_uri(const char *path, const char *parameters)
+{
+    sqlite3_str *uri = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(uri, path[0] == '/' ? "file:" : "file:./");
+    for (const char *next = path; *next; next++)
+        sqlite3_str_appendf(uri, "%%%02X", (unsigned char)*next);
+    sqlite3_str_appendall(uri, parameters);
+    return sqlite3_str_finish(uri);
+}
+
+static int open_file(const char *path, const char *parameters, int flags, sqlite3 **db, struct failure *why)
+{
+    AUTO(sqlite3_free) char *uri = path_to_uri(path, parameters);
+    if (!uri)
+        return FAIL(why, -ENOMEM, "out of memory");
+    if (sqlite3_open_v2(uri, db, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        int system_error = sqlite3_system_errno(*db);
+        return FAIL(why, -EIO, "cannot open %s: %s; " CHOOSE_ANOTHER, path,
+                    system_error ? strerror(system_error) : sqlite3_errmsg(*db));
+    }
+    sqlite3_busy_handler(*db, wait_while_busy, NULL);
+    return 0;
+}
+
+/* SQLite does not wait when two processes change the journal mode at once. */
+static int switch_to_wal(sqlite3 *db)
+{
+    static const char SETTINGS[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                                   "PRAGMA journal_size_limit = 67108864";
+    int64_t deadline_ns = clock_monotonic_ns() + BUSY_TIMEOUT_MS * NS_PER_MS;
+    for (;;) {
+        int result = sqlite3_exec(db, SETTINGS, NULL, NULL, NULL);
+        if (result != SQLITE_BUSY || clock_monotonic_ns() > deadline_ns)
+            return result;
+        clock_sleep_ns(NS_PER_MS);
+    }
+}
+
+/* The tables come before WAL mode, so that the header in the file itself always says whose it is. */
+static int prepare_for_writing(sqlite3 *db, const char *path, bool is_empty, struct failure *why)
+{
+    /* Large pages suit chunks. A new file has nothing to lose, so it is set up without waiting for the disk. */
+    static const char NEW_FILE_SETTINGS[] = "PRAGMA page_size = 16384; PRAGMA synchronous = OFF";
+    int version = 0;
+    if ((is_empty && sqlite3_exec(db, NEW_FILE_SETTINGS, NULL, NULL, NULL) != SQLITE_OK) ||
+        migrate_read_version(db, &version) != SQLITE_OK ||
+        (version < FORMAT_VERSION && migrate_to_current(db, &version) != SQLITE_OK))
+        return database_explain_error(db, "write", why);
+    int err = check_version(path, version, why);
+    if (err) {
+        sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        return err;
+    }
+    return switch_to_wal(db) == SQLITE_OK ? 0 : database_explain_error(db, "write", why);
+}
+
+int database_open_for_writing(const char *path, sqlite3 **out, struct failure *why)
+{
+    AUTO(sqlite3_close) sqlite3 *db = NULL;
+    bool is_empty = false;
+    int err = check_file_allows(path, R_OK | W_OK, why);
+    if (!err || err == -ENOENT)
+        err = check_folder_is_writable(path, why);
+    if (!err)
+        err = open_file(path, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &db, why);
+    if (!err)
+        err = check_header(db, path, &is_empty, why);
+    if (!err)
+        err = prepare_for_writing(db, path, is_empty, why);
+    if (!err)
+        *out = TAKE(db);
+    return err;
+}
+
+/* SQLite reads a WAL database only if it can create the log, or is told that the file is whole without one. */
+static bool must_read_without_log(const char *path)
+{
+    AUTO(free) char *real_path = realpath(path, NULL);
+    AUTO(sqlite3_free) char *log_path = sqlite3_mprintf("%s-wal", real_path ?: path);
+    if (!log_path || path_allows(log_path, F_OK) != -ENOENT)
+        return false;
+    /* A log made by someone who may not write the database would lock its owner out. */
+    return path_allows(path, W_OK) != 0 || check_folder_is_writable(path, NULL) != 0;
+}
+
+static int prepare_for_reading(sqlite3 *db, const char *path, struct failure *why)
+{
+    int version = 0;
+    if (migrate_read_version(db, &version) != SQLITE_OK || decoded_tables_register(db) != SQLITE_OK)
+        return database_explain_error(db, "read", why);
+    return check_version(path, version, why);
+}
+
+int database_open_for_reading(const char *path, sqlite3 **out, struct failure *why)
+{
+    AUTO(sqlite3_close) sqlite3 *db = NULL;
+    bool is_empty = false;
+    int err = check_file_allows(path, R_OK, why);
+    if (!err)
+        err = open_file(path, must_read_without_log(path) ? "?immutable=1" : "", SQLITE_OPEN_READONLY, &db, why);
+    if (!err)
+        err = check_header(db, path, &is_empty, why);
+    if (!err && is_empty)
+        err = FAIL(why, -EINVAL, "%s is empty, not a gputrace database; record into it with `gputrace run`", path);
+    if (!err)
+        err = prepare_for_reading(db, path, why);
+    if (!err)
+        *out = TAKE(db);
+    return err;
+}
+
+/* The last connection to close removes the -wal and -shm files, but only if it may write. */
+static void remove_idle_log(const char *path)
+{
+    AUTO(sqlite3_close) sqlite3 *db = NULL;
+    int version = 0;
+    if (path_allows(path, W_OK) == 0 && sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK)
+        migrate_read_version(db, &version);
+}
+
+void database_close(sqlite3 *db)
+{
+    if (!db)
+        return;
+    AUTO(free) char *read_path = sqlite3_db_readonly(db, "main") ? strdup(sqlite3_db_filename(db, "main")) : NULL;
+    sqlite3_close_v2(db);
+    if (read_path)
+        remove_idle_log(read_path);
+}

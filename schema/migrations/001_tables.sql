@@ -1,0 +1,167 @@
+-- Format 1: the tables that the daemon writes. Users read the views instead, whose columns are kept stable.
+
+-- AUTOINCREMENT, so that the id of a removed session is never given to another.
+CREATE TABLE stored_sessions (
+    id                INTEGER PRIMARY KEY AUTOINCREMENT,
+    command           TEXT NOT NULL,
+    host              TEXT NOT NULL,
+    user              TEXT NOT NULL,
+    job_id            TEXT,
+    collect           TEXT NOT NULL,
+    selection         TEXT NOT NULL,
+    start_ns          INTEGER NOT NULL,
+    end_ns            INTEGER,
+    exit_status       INTEGER,
+    signal            INTEGER,
+    state             TEXT NOT NULL DEFAULT 'running',
+    launch_count      INTEGER NOT NULL DEFAULT 0,
+    record_count      INTEGER NOT NULL DEFAULT 0,
+    lost_record_count INTEGER NOT NULL DEFAULT 0,
+    stored_bytes      INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE stored_processes (
+    id         INTEGER PRIMARY KEY,
+    session_id INTEGER NOT NULL REFERENCES stored_sessions,
+    host       TEXT NOT NULL,
+    pid        INTEGER NOT NULL,
+    command    TEXT NOT NULL,
+    rank       INTEGER,
+    exit_ns    INTEGER
+);
+CREATE INDEX stored_processes_by_session ON stored_processes (session_id);
+
+CREATE TABLE stored_devices (
+    id   INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    uuid TEXT NOT NULL,
+    arch TEXT NOT NULL,
+    UNIQUE (uuid, name, arch)
+);
+
+-- `variant` tells kernels of one name apart: the code hash, or without one, whatever else is known of the code.
+CREATE TABLE stored_kernels (
+    id                INTEGER PRIMARY KEY,
+    name              TEXT NOT NULL,
+    mangled_name      TEXT NOT NULL,
+    variant           TEXT NOT NULL,
+    code_hash         TEXT,
+    arch              TEXT,
+    registers         INTEGER,
+    instruction_count INTEGER,
+    instruction_bytes INTEGER,
+    UNIQUE (mangled_name, variant)
+);
+
+CREATE TABLE stored_instructions (
+    kernel_id INTEGER NOT NULL REFERENCES stored_kernels,
+    pc        INTEGER NOT NULL,
+    bb_pc     INTEGER NOT NULL,
+    opcode    TEXT NOT NULL,
+    sass      TEXT,
+    file      TEXT,
+    line      INTEGER,
+    PRIMARY KEY (kernel_id, pc)
+) WITHOUT ROWID;
+
+CREATE TABLE stored_basic_blocks (
+    kernel_id  INTEGER NOT NULL REFERENCES stored_kernels,
+    pc         INTEGER NOT NULL,
+    length     INTEGER NOT NULL,
+    loop_depth INTEGER NOT NULL,
+    PRIMARY KEY (kernel_id, pc)
+) WITHOUT ROWID;
+
+CREATE TABLE stored_edges (
+    kernel_id INTEGER NOT NULL REFERENCES stored_kernels,
+    from_pc   INTEGER NOT NULL,
+    to_pc     INTEGER NOT NULL,
+    PRIMARY KEY (kernel_id, from_pc, to_pc)
+) WITHOUT ROWID;
+
+-- One way to divide a kernel into counting blocks: each one's length in instructions, as 32 bits, little-endian.
+CREATE TABLE stored_layouts (
+    id        INTEGER PRIMARY KEY,
+    kernel_id INTEGER NOT NULL REFERENCES stored_kernels,
+    lengths   BLOB NOT NULL,
+    UNIQUE (kernel_id, lengths)
+);
+
+CREATE TABLE stored_launches (
+    id                  INTEGER PRIMARY KEY,
+    session_id          INTEGER NOT NULL REFERENCES stored_sessions,
+    process_id          INTEGER NOT NULL REFERENCES stored_processes,
+    seq                 INTEGER NOT NULL,
+    finished            INTEGER NOT NULL,
+    device_id           INTEGER REFERENCES stored_devices,
+    stream              INTEGER,
+    graph_id            INTEGER,
+    kernel_id           INTEGER NOT NULL REFERENCES stored_kernels,
+    grid_x              INTEGER NOT NULL,
+    grid_y              INTEGER NOT NULL,
+    grid_z              INTEGER NOT NULL,
+    block_x             INTEGER NOT NULL,
+    block_y             INTEGER NOT NULL,
+    block_z             INTEGER NOT NULL,
+    shared_bytes        INTEGER,
+    queued_ns           INTEGER,
+    start_ns            INTEGER,
+    end_ns              INTEGER,
+    instrumented        INTEGER NOT NULL,
+    skip_reason         TEXT,
+    records             INTEGER,
+    records_lost        INTEGER,
+    warp_instructions   INTEGER,
+    thread_instructions INTEGER,
+    UNIQUE (session_id, process_id, seq)
+);
+
+-- Apart from the launches, so that scanning those reads no blobs.
+CREATE TABLE stored_launch_counts (
+    launch_id INTEGER PRIMARY KEY REFERENCES stored_launches,
+    layout_id INTEGER NOT NULL REFERENCES stored_layouts,
+    counts    BLOB NOT NULL
+);
+
+-- A launch's chunks arrived in the order of their ids. `kind` is the wire's Chunk.Kind.
+CREATE TABLE stored_chunks (
+    id           INTEGER PRIMARY KEY,
+    launch_id    INTEGER NOT NULL REFERENCES stored_launches,
+    kind         INTEGER NOT NULL,
+    record_count INTEGER NOT NULL,
+    data         BLOB NOT NULL
+);
+CREATE INDEX stored_chunks_by_launch ON stored_chunks (launch_id);
+
+-- The counted launches of one kernel in one process.
+CREATE TABLE stored_totals (
+    id         INTEGER PRIMARY KEY,
+    session_id INTEGER NOT NULL REFERENCES stored_sessions,
+    process_id INTEGER NOT NULL REFERENCES stored_processes,
+    kernel_id  INTEGER NOT NULL REFERENCES stored_kernels,
+    launches   INTEGER NOT NULL
+);
+CREATE INDEX stored_totals_by_session ON stored_totals (session_id, kernel_id);
+
+-- Their sums for the counting block from first_pc up to end_pc.
+CREATE TABLE stored_block_totals (
+    totals_id    INTEGER NOT NULL REFERENCES stored_totals,
+    first_pc     INTEGER NOT NULL,
+    end_pc       INTEGER NOT NULL,
+    warp_count   INTEGER NOT NULL,
+    thread_count INTEGER NOT NULL,
+    PRIMARY KEY (totals_id, first_pc)
+) WITHOUT ROWID;
+
+CREATE TABLE stored_diagnostics (
+    id         INTEGER PRIMARY KEY,
+    session_id INTEGER NOT NULL REFERENCES stored_sessions,
+    process_id INTEGER REFERENCES stored_processes,
+    launch_id  INTEGER REFERENCES stored_launches,
+    severity   TEXT NOT NULL,
+    cause      TEXT NOT NULL,
+    count      INTEGER NOT NULL,
+    message    TEXT NOT NULL
+);
+CREATE UNIQUE INDEX stored_diagnostics_once
+    ON stored_diagnostics (session_id, ifnull(process_id, 0), ifnull(launch_id, 0), severity, cause, message);

@@ -1,0 +1,66 @@
+-- The views that docs/sql.md describes. They are made anew after every migration.
+
+DROP VIEW IF EXISTS sessions;
+CREATE VIEW sessions AS
+SELECT id, command, host, user, job_id, collect, selection, start_ns, end_ns, exit_status, signal, state,
+       launch_count, record_count, lost_record_count, stored_bytes
+FROM stored_sessions;
+
+DROP VIEW IF EXISTS last_session;
+CREATE VIEW last_session AS
+SELECT * FROM sessions ORDER BY id DESC LIMIT 1;
+
+DROP VIEW IF EXISTS processes;
+CREATE VIEW processes AS
+SELECT id, session_id, host, pid, command, rank, exit_ns FROM stored_processes;
+
+DROP VIEW IF EXISTS devices;
+CREATE VIEW devices AS
+SELECT id, name, uuid, arch FROM stored_devices;
+
+DROP VIEW IF EXISTS kernels;
+CREATE VIEW kernels AS
+SELECT id, name, mangled_name, code_hash, arch, registers, instruction_count FROM stored_kernels;
+
+DROP VIEW IF EXISTS launches;
+CREATE VIEW launches AS
+SELECT l.id AS id, session_id, process_id, seq, device_id, stream,
+       graph_id, NULL AS graph_launch, NULL AS graph_node, NULL AS range_id,
+       kernel_id, k.name AS kernel_name, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
+       queued_ns, start_ns, end_ns, end_ns - start_ns AS duration_ns, finished, instrumented, skip_reason,
+       records, records_lost, warp_instructions, thread_instructions
+FROM stored_launches AS l
+JOIN stored_kernels AS k ON k.id = l.kernel_id;
+
+DROP VIEW IF EXISTS instructions;
+CREATE VIEW instructions AS
+SELECT kernel_id, pc, bb_pc, opcode, sass, file, line FROM stored_instructions;
+
+DROP VIEW IF EXISTS basic_blocks;
+CREATE VIEW basic_blocks AS
+SELECT kernel_id, pc, length, loop_depth FROM stored_basic_blocks;
+
+DROP VIEW IF EXISTS bb_edges;
+CREATE VIEW bb_edges AS
+SELECT kernel_id, from_pc, to_pc FROM stored_edges;
+
+-- CROSS JOIN fixes the order: finding each instruction's block instead would take quadratic time.
+DROP VIEW IF EXISTS instruction_counts;
+CREATE VIEW instruction_counts AS
+SELECT session_id, process_id, t.kernel_id AS kernel_id, k.name AS kernel_name, launches,
+       pc, opcode, warp_count, thread_count
+FROM stored_totals AS t
+JOIN stored_kernels AS k ON k.id = t.kernel_id
+CROSS JOIN stored_block_totals AS b ON b.totals_id = t.id
+CROSS JOIN stored_instructions AS i ON i.kernel_id = t.kernel_id AND i.pc >= b.first_pc AND i.pc < b.end_pc;
+
+DROP VIEW IF EXISTS opcode_counts;
+CREATE VIEW opcode_counts AS
+SELECT session_id, process_id, kernel_id, kernel_name, launches,
+       opcode, sum(warp_count) AS warp_count, sum(thread_count) AS thread_count
+FROM instruction_counts
+GROUP BY session_id, process_id, kernel_id, launches, opcode;
+
+DROP VIEW IF EXISTS diagnostics;
+CREATE VIEW diagnostics AS
+SELECT session_id, process_id, launch_id, severity, cause, count, message FROM stored_diagnostics;
