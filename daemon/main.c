@@ -107,13 +107,6 @@ static void fill_standard_streams(void)
             open("/dev/null", O_RDWR);
 }
 
-static void tell_parent(const char *line)
-{
-    dprintf(STDOUT_FILENO, "%s\n", line);
-    close(STDOUT_FILENO);
-    fill_standard_streams();
-}
-
 int main(int argc, char **argv)
 {
     struct arguments arguments = { 0 };
@@ -125,13 +118,12 @@ int main(int argc, char **argv)
 
     struct server server = { 0 };
     struct failure why;
-    int err = server_open(&server, &arguments.server, &why);
-    if (arguments.is_private)
-        tell_parent(err ? why.message : "ready");
-    else if (err)
+    if (server_open(&server, &arguments.server, &why) != 0) {
         fprintf(stderr, "gputraced: %s\n", why.message);
-    if (err)
         return EXIT_FAILURE;
+    }
+    if (arguments.is_private)
+        dprintf(STDOUT_FILENO, "ready\n");
     server_run(&server);
     return EXIT_SUCCESS;
 }
