@@ -1,7 +1,11 @@
 sass_lib = static_library(
   'sass',
+  'access_probe.c',
+  'arch/sm90/encodings.c',
   'cfg.c',
   'cfg_depths.c',
+  'counter_probe.c',
+  'counting_blocks.c',
   'cubin.c',
   'cubin/attributes.c',
   'cubin/bindings.c',
@@ -12,7 +16,14 @@ sass_lib = static_library(
   'cubin/parameters.c',
   'cubin/resources.c',
   'cubin_edit.c',
+  'linker.c',
+  'loan.c',
   'loops.c',
+  'relocator.c',
+  'reservation.c',
+  'rewriter.c',
+  'usage.c',
+  'writer.c',
   dependencies: common_dep,
 )
 sass_dep = declare_dependency(link_with: sass_lib, dependencies: common_dep)

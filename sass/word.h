@@ -12,8 +12,11 @@ enum {
     SASS_RZ = 255,
     SASS_PT = 7,
     SASS_PREDICATES = 7,
+    SASS_BARRIERS = 16,
     SASS_SCOREBOARDS = 6,
+    SASS_ALL_SCOREBOARDS = (1 << SASS_SCOREBOARDS) - 1,
     SASS_NO_SCOREBOARD = 7,
+    SASS_REGISTER_BYTES = 4,
 };
 
 struct sass_field {

@@ -1,0 +1,195 @@
+/* Emits the counting code. None of it parts the lanes, so the warp stays on this path until it is through. */
+#include "sass/counter_probe.h"
+
+#include <stddef.h>
+
+#include "common/macros.h"
+#include "sass/slot.h"
+
+/* The probe's registers, from the first that it is lent. */
+enum {
+    STRIPE = 0, /* A pair: the address of this SM's stripe. */
+    ONE = 2,    /* A pair. */
+    AMOUNT = 4, /* A pair, whose high half is 0 between probes. */
+    LANES_BELOW = 6,
+    REGISTER_COUNT,
+};
+
+int counter_probe_reserve(struct counter_probe *probe, struct reservation *reservation, struct failure *why)
+{
+    probe->keeps_address = !reservation->spills && !reservation->usage.calls_out;
+    probe->uniform_count = 0;
+    return reservation_lend(reservation, (struct probe_needs){ .registers = REGISTER_COUNT }, &probe->loan, why);
+}
+
+static bool take_uniform_counter(struct counter_probe *probe, struct reservation *reservation, uint32_t block)
+{
+    int warps = reservation_take_uniform_pair(reservation);
+    int absent_lanes = reservation_take_uniform_pair(reservation);
+    if (absent_lanes < 0 || probe->uniform_count == COUNTER_MAX_UNIFORM_BLOCKS)
+        return false;
+    probe->uniform[probe->uniform_count++] = (struct uniform_counter){ block, warps, absent_lanes };
+    return true;
+}
+
+void counter_probe_take_uniforms(struct counter_probe *probe, struct reservation *reservation,
+                                 const struct counting_block *blocks, uint32_t count, uint32_t least_depth)
+{
+    int scratch = reservation_take_uniform_pair(reservation);
+    if (scratch < 0)
+        return;
+    probe->uniform_scratch = scratch;
+    uint32_t deepest = 0;
+    for (uint32_t i = 0; i < count; i++)
+        deepest = MAX(deepest, blocks[i].loop_depth);
+    for (int64_t depth = deepest; depth >= least_depth; depth--)
+        for (uint32_t i = 0; i < count; i++)
+            if (blocks[i].loop_depth == depth && !take_uniform_counter(probe, reservation, i))
+                return;
+}
+
+static uint32_t counter_offset(uint32_t block, size_t field)
+{
+    return sizeof(struct slot_records) + block * sizeof(struct slot_counter) + field;
+}
+
+static void set_constants(struct sass_writer *writer, unsigned r)
+{
+    SASS_EMIT_OVERLAPPED(writer, OP_MOVE_VALUE, r + ONE, 1);
+    SASS_EMIT_OVERLAPPED(writer, OP_MOVE_VALUE, r + ONE + 1, 0);
+    SASS_EMIT(writer, OP_MOVE_VALUE, r + AMOUNT + 1, 0);
+}
+
+static void find_stripe(const struct counter_probe *probe, struct sass_writer *writer)
+{
+    unsigned r = probe->loan.first_register, stripe_mask = r + ONE, stripe_bytes = r + ONE + 1;
+    SASS_EMIT(writer, OP_READ_SM, r + AMOUNT);
+    SASS_EMIT(writer, OP_READ_LANES_BELOW, r + LANES_BELOW);
+    SASS_EMIT(writer, OP_LOAD_CONSTANT_PAIR, r + STRIPE,
+              probe->argument_offset + offsetof(struct slot_argument, address));
+    SASS_EMIT(writer, OP_LOAD_CONSTANT_PAIR, stripe_mask,
+              probe->argument_offset + offsetof(struct slot_argument, stripe_mask));
+    sass_wait(writer);
+    SASS_EMIT(writer, OP_AND, r + AMOUNT, r + AMOUNT, stripe_mask);
+    SASS_EMIT(writer, OP_MULTIPLY_ADD_WIDE, r + STRIPE, r + AMOUNT, stripe_bytes, r + STRIPE);
+    set_constants(writer, r);
+}
+
+/* Leaves the active lanes in AMOUNT, and the loan's predicate true in all but the first of them. */
+static void begin_adding(const struct counter_probe *probe, struct sass_writer *writer)
+{
+    unsigned r = probe->loan.first_register;
+    loan_begin(&probe->loan, writer);
+    /* The last probe's addition may still be reading the registers. */
+    sass_wait(writer);
+    if (!probe->keeps_address)
+        find_stripe(probe, writer);
+    SASS_EMIT(writer, OP_ACTIVE_LANES, r + AMOUNT);
+    SASS_EMIT(writer, OP_TEST_AND, probe->loan.predicate, r + AMOUNT, r + LANES_BELOW);
+}
+
+static void end_adding(const struct counter_probe *probe, struct sass_writer *writer)
+{
+    /* A callee outside the kernel may overwrite spare registers. */
+    if (!probe->keeps_address)
+        sass_wait(writer);
+    loan_end(&probe->loan, writer);
+}
+
+static void count_in_slot(const struct counter_probe *probe, struct sass_writer *writer, uint32_t block)
+{
+    unsigned r = probe->loan.first_register, idle = probe->loan.predicate;
+    begin_adding(probe, writer);
+    SASS_EMIT(writer, OP_ADD_TO_GLOBAL, r + STRIPE, counter_offset(block, offsetof(struct slot_counter, warps)),
+              r + ONE);
+    sass_guard_last(writer, sass_unless(idle));
+    SASS_EMIT_OVERLAPPED(writer, OP_TEST_ALL_ONES_OR, idle, r + AMOUNT, idle);
+    sass_append(writer,
+                sass_with_stall(SASS_ENCODE(writer, OP_COUNT_ZEROS, r + AMOUNT, r + AMOUNT), SASS_LONGEST_LATENCY - 2));
+    sass_wait(writer);
+    SASS_EMIT(writer, OP_ADD_TO_GLOBAL, r + STRIPE, counter_offset(block, offsetof(struct slot_counter, absent_lanes)),
+              r + AMOUNT);
+    sass_guard_last(writer, sass_unless(idle));
+    end_adding(probe, writer);
+}
+
+static void count_in_uniforms(const struct counter_probe *probe, struct sass_writer *writer,
+                              const struct uniform_counter *counter)
+{
+    unsigned one = probe->uniform_scratch, lanes = probe->uniform_scratch + 1;
+    SASS_EMIT_OVERLAPPED(writer, OP_UNIFORM_ACTIVE_LANES, lanes);
+    sass_append(writer, sass_with_stall(SASS_ENCODE(writer, OP_UNIFORM_ADD_WIDE, counter->warps, one, counter->warps),
+                                        SASS_LONGEST_LATENCY - 2));
+    SASS_EMIT(writer, OP_UNIFORM_COUNT_ZEROS, lanes, lanes);
+    SASS_EMIT_OVERLAPPED(writer, OP_UNIFORM_ADD_WIDE, counter->absent_lanes, lanes, counter->absent_lanes);
+}
+
+void counter_probe_emit_count(const struct counter_probe *probe, struct sass_writer *writer, uint32_t block)
+{
+    for (unsigned i = 0; i < probe->uniform_count; i++)
+        if (probe->uniform[i].block == block) {
+            count_in_uniforms(probe, writer, &probe->uniform[i]);
+            return;
+        }
+    count_in_slot(probe, writer, block);
+}
+
+static void clear_uniform_pair(struct sass_writer *writer, unsigned pair)
+{
+    SASS_EMIT_OVERLAPPED(writer, OP_UNIFORM_MOVE_VALUE, pair, 0);
+    SASS_EMIT_OVERLAPPED(writer, OP_UNIFORM_MOVE_VALUE, pair + 1, 0);
+}
+
+void counter_probe_emit_entry(const struct counter_probe *probe, struct sass_writer *writer)
+{
+    for (unsigned i = 0; i < probe->uniform_count; i++) {
+        clear_uniform_pair(writer, probe->uniform[i].warps);
+        clear_uniform_pair(writer, probe->uniform[i].absent_lanes);
+    }
+    if (probe->uniform_count)
+        SASS_EMIT(writer, OP_UNIFORM_MOVE_VALUE, probe->uniform_scratch, 1);
+    if (probe->keeps_address)
+        find_stripe(probe, writer);
+}
+
+/* The counter is cleared because the warp's other paths, which share it, go on and will flush it again. */
+static void flush_pair(const struct counter_probe *probe, struct sass_writer *writer, unsigned pair, uint32_t offset)
+{
+    unsigned r = probe->loan.first_register, leader = r + ONE;
+    SASS_EMIT_OVERLAPPED(writer, OP_MOVE_FROM_UNIFORM, r + AMOUNT, pair);
+    SASS_EMIT_OVERLAPPED(writer, OP_MOVE_FROM_UNIFORM, r + AMOUNT + 1, pair + 1);
+    clear_uniform_pair(writer, pair);
+    SASS_EMIT(writer, OP_TEST_OR_AND, probe->loan.predicate, r + AMOUNT, r + AMOUNT + 1, leader);
+    SASS_EMIT(writer, OP_ADD_TO_GLOBAL, r + STRIPE, offset, r + AMOUNT);
+    sass_guard_last(writer, (struct sass_predicate){ .index = probe->loan.predicate });
+    sass_wait(writer);
+}
+
+static void flush_uniforms(const struct counter_probe *probe, struct sass_writer *writer)
+{
+    begin_adding(probe, writer);
+    SASS_EMIT(writer, OP_ONES_UNLESS, probe->loan.first_register + ONE, probe->loan.predicate);
+    for (const struct uniform_counter *at = probe->uniform; at < probe->uniform + probe->uniform_count; at++) {
+        flush_pair(probe, writer, at->warps, counter_offset(at->block, offsetof(struct slot_counter, warps)));
+        flush_pair(probe, writer, at->absent_lanes,
+                   counter_offset(at->block, offsetof(struct slot_counter, absent_lanes)));
+    }
+    set_constants(writer, probe->loan.first_register);
+    end_adding(probe, writer);
+}
+
+void counter_probe_emit_exit(const struct counter_probe *probe, struct sass_writer *writer,
+                             const struct sass_instruction *exit)
+{
+    if (exit->guard.index == SASS_PT || exit->guard.uniform || probe->loan.saves_predicates) {
+        flush_uniforms(probe, writer);
+        return;
+    }
+    /* All lanes flush if any leaves: a branch on the guard itself would part them. */
+    sass_wait_for(writer, sass_get(exit->word, SASS_WAIT_MASK));
+    SASS_EMIT(writer, OP_ANY_LANE, probe->loan.predicate, exit->guard.index, exit->guard.negated);
+    uint32_t skip = sass_jump(writer, OP_BRANCH, 0);
+    sass_guard_last(writer, sass_unless(probe->loan.predicate));
+    flush_uniforms(probe, writer);
+    sass_land(writer, skip);
+}

@@ -1,0 +1,38 @@
+/*
+ * The emitted probe that counts a block. It adds to the launch's slot at once, or, where the block has uniform
+ * registers, to those, which every exit then adds to the slot. All counters have 64 bits.
+ */
+#pragma once
+
+#include "sass/counting_blocks.h"
+#include "sass/loan.h"
+
+enum {
+    COUNTER_MAX_UNIFORM_BLOCKS = 16,
+};
+
+struct uniform_counter {
+    uint32_t block;
+    unsigned warps; /* The first of a pair of uniform registers. */
+    unsigned absent_lanes;
+};
+
+struct counter_probe {
+    struct loan loan;
+    uint32_t argument_offset; /* In constant bank 0. */
+    bool keeps_address;       /* Its registers are set once, at the kernel's entry. */
+    unsigned uniform_scratch; /* A pair: the number 1, and a temporary. */
+    unsigned uniform_count;
+    struct uniform_counter uniform[COUNTER_MAX_UNIFORM_BLOCKS];
+};
+
+int counter_probe_reserve(struct counter_probe *probe, struct reservation *reservation, struct failure *why);
+
+/* Gives uniform registers, while they last, to the blocks at least `least_depth` loops deep, deepest first. */
+void counter_probe_take_uniforms(struct counter_probe *probe, struct reservation *reservation,
+                                 const struct counting_block *blocks, uint32_t count, uint32_t least_depth);
+
+void counter_probe_emit_entry(const struct counter_probe *probe, struct sass_writer *writer);
+void counter_probe_emit_count(const struct counter_probe *probe, struct sass_writer *writer, uint32_t block);
+void counter_probe_emit_exit(const struct counter_probe *probe, struct sass_writer *writer,
+                             const struct sass_instruction *exit);

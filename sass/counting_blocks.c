@@ -1,0 +1,47 @@
+/* Subdivides a CFG's basic blocks at barriers and warp syncs. */
+#include "sass/counting_blocks.h"
+
+#include <errno.h>
+
+#include "sass/access_probe.h"
+
+static struct counting_block describe_block(const struct cfg *cfg, uint32_t first, uint32_t last, uint32_t loop_depth)
+{
+    const struct sass_instruction *end = &cfg->instructions[last];
+    struct counting_block block = {
+        .first = first, .length = last + 1 - first, .loop_depth = loop_depth, .calls_out = sass_calls_out(end)
+    };
+    for (const struct sass_instruction *at = &cfg->instructions[first]; at <= end; at++)
+        if (at->memory != SASS_MEMORY_NONE && (!access_probe_handles(at) || end->flow == SASS_FLOW_COLLECTIVE_END)) {
+            block.untraced_accesses++;
+            block.untraced_opcode = at->mnemonic;
+        }
+    return block;
+}
+
+static uint32_t cut_blocks(const struct cfg *cfg, struct counting_block *blocks)
+{
+    uint32_t count = 0;
+    for (const struct cfg_block *basic = cfg->blocks; basic < cfg->blocks + cfg->block_count; basic++) {
+        uint32_t first = basic->first, last = basic->first + basic->length - 1;
+        for (uint32_t i = first; i <= last; i++) {
+            if (i < last && cfg->instructions[i].flow == SASS_FLOW_NEXT)
+                continue;
+            if (blocks)
+                blocks[count] = describe_block(cfg, first, i, basic->call_loop_depth);
+            count++;
+            first = i + 1;
+        }
+    }
+    return count;
+}
+
+int counting_blocks_find(const struct cfg *cfg, struct counting_block **out, uint32_t *count)
+{
+    *count = cut_blocks(cfg, NULL);
+    *out = calloc(*count + 1, sizeof **out);
+    if (!*out)
+        return -ENOMEM;
+    cut_blocks(cfg, *out);
+    return 0;
+}

@@ -1,0 +1,21 @@
+/* Runs of instructions that a warp always executes with the same lanes, so that one counter serves each. */
+#pragma once
+
+#include "sass/cfg.h"
+
+struct counting_block {
+    uint32_t first; /* Index of its first instruction. */
+    uint32_t length;
+    uint32_t loop_depth;
+    bool calls_out;              /* It ends in a call whose callee may lie outside the kernel's own code. */
+    uint32_t untraced_accesses;  /* Memory instructions that the access probe does not see... */
+    const char *untraced_opcode; /* ...and the last of them. */
+};
+
+/* Cuts each basic block where lanes can join or leave. The caller frees `*out`. Returns 0 or -ENOMEM. */
+int counting_blocks_find(const struct cfg *cfg, struct counting_block **out, uint32_t *count);
+
+static inline bool sass_calls_out(const struct sass_instruction *instruction)
+{
+    return instruction->flow == SASS_FLOW_ABSOLUTE_CALL || instruction->flow == SASS_FLOW_INDIRECT_CALL;
+}

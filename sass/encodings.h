@@ -1,0 +1,78 @@
+/* The instructions that the rewriter emits. Each architecture gives their words and where the operands go. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "sass/word.h"
+
+/* The comments give the operands in order. d is written; U marks a uniform register, p a predicate. */
+enum sass_op {
+    OP_NOP,
+    OP_BRANCH,                /* The writer fills in the target of these three. */
+    OP_CALL,                  /* Leaves the return address to the caller. */
+    OP_RETURN,                /* a: a pair that holds the pc to return to. */
+    OP_MOVE,                  /* d, a */
+    OP_MOVE_VALUE,            /* d, value */
+    OP_MOVE_FROM_UNIFORM,     /* d, Ua */
+    OP_MOVE_TO_UNIFORM,       /* Ud, a */
+    OP_READ_LANES_BELOW,      /* d */
+    OP_READ_SM,               /* d */
+    OP_LOAD_CONSTANT,         /* d, offset in bank 0 */
+    OP_LOAD_CONSTANT_PAIR,    /* d, offset in bank 0 */
+    OP_LOAD_LOCAL,            /* d, offset from the stack pointer */
+    OP_LOAD_LOCAL_PAIR,       /* d, offset from the stack pointer */
+    OP_STORE_LOCAL_PAIR,      /* a, offset from the stack pointer */
+    OP_ADD_TO_GLOBAL,         /* address pair, offset, value pair */
+    OP_SAVE_PREDICATES,       /* d */
+    OP_RESTORE_PREDICATES,    /* a */
+    OP_AND,                   /* d, a, b */
+    OP_AND_VALUE,             /* d, a, value */
+    OP_MULTIPLY_VALUE,        /* d, a, value */
+    OP_MULTIPLY_ADD_WIDE,     /* d pair, a, b, c pair */
+    OP_ADD_VALUE,             /* d, a, value: leaves the carry in P0 */
+    OP_ADD_VALUE_AND_CARRY,   /* d, a, value */
+    OP_ADD_UNIFORM,           /* d, a, Ub: leaves the carry in P0 */
+    OP_ADD_UNIFORM_AND_CARRY, /* d, a, Ub */
+    OP_COUNT_ZEROS,           /* d, a */
+    OP_TEST_AND,              /* pd, a, b: (a & b) != 0 */
+    OP_TEST_OR_AND,           /* pd, a, b, c: ((a | b) & c) != 0 */
+    OP_TEST_ALL_ONES_OR,      /* pd, a, p: a == ~0 || p */
+    OP_ONES_UNLESS,           /* d, p: p ? 0 : ~0 */
+    OP_ACTIVE_LANES,          /* d */
+    OP_ANY_LANE,              /* pd, p, whether p is negated */
+    OP_UNIFORM_ACTIVE_LANES,  /* Ud */
+    OP_UNIFORM_MOVE_VALUE,    /* Ud, value */
+    OP_UNIFORM_COUNT_ZEROS,   /* Ud, Ua */
+    OP_UNIFORM_ADD_WIDE,      /* Ud pair, Ua, Uc pair */
+    OP_COUNT,
+};
+
+enum {
+    SASS_FORM_OPERANDS = 4,
+    SASS_STACK_POINTER = 1,
+    /* Cycles after which any ordinary instruction's result can be used in any way, even as a guard. */
+    SASS_LONGEST_LATENCY = 13,
+};
+
+enum sass_lateness {
+    SASS_ON_TIME,
+    SASS_READS_LATE,
+    SASS_WRITES_LATE,
+};
+
+struct sass_form {
+    sass_word word;
+    struct sass_field operands[SASS_FORM_OPERANDS];
+    uint8_t stall; /* Enough for the next instruction to use the result, or to wait for it. */
+    enum sass_lateness lateness;
+};
+
+struct sass_encodings {
+    struct sass_form forms[OP_COUNT];
+    struct sass_field constant_offset; /* In any instruction that reads a constant bank. */
+    struct sass_field local_base;      /* In LDL and STL. */
+    struct sass_field local_offset;
+    uint32_t stack_top_offset; /* In constant bank 0. */
+    uint32_t parameters_offset;
+    unsigned matrix_latency; /* The longest of any MMA instruction, in cycles. */
+};

@@ -1,0 +1,141 @@
+/* Saves and restores whatever a loan takes from the kernel. */
+#include "sass/loan.h"
+
+enum {
+    /* Within a compiled probe's registers, a pair that is never the stack pointer. */
+    STAGING_PAIR = 2,
+};
+
+static bool overlaps(const struct sass_operand *operand, unsigned first, unsigned count)
+{
+    return operand->first < first + count && first < (unsigned)operand->first + operand->count;
+}
+
+static bool is_saved(const struct loan *loan, const struct sass_operand *operand)
+{
+    switch (operand->file) {
+    case SASS_FILE_REGISTER:
+        return loan->saves_registers && overlaps(operand, loan->first_register, loan->register_count);
+    case SASS_FILE_UNIFORM:
+        return loan->saves_uniforms && overlaps(operand, loan->first_uniform, loan->needs.uniforms);
+    case SASS_FILE_PREDICATE:
+        return loan->saves_predicates && operand->written; /* A predicate is read as the instruction issues. */
+    default:
+        return false;
+    }
+}
+
+static void expose_operand(struct loan *loan, struct sass_writer *writer, const struct sass_instruction *instruction,
+                           const struct sass_operand *operand)
+{
+    sass_word word = sass_read(writer, instruction->pc);
+    unsigned scoreboard = sass_get(word, SASS_WRITE_SCOREBOARD);
+    if (!operand->written && sass_get(word, SASS_READ_SCOREBOARD) != SASS_NO_SCOREBOARD)
+        scoreboard = sass_get(word, SASS_READ_SCOREBOARD);
+    if (scoreboard == SASS_NO_SCOREBOARD && (instruction->traits & SASS_TRAIT_SCOREBOARDED)) {
+        scoreboard = writer->scoreboard;
+        sass_patch(writer, instruction->pc, operand->written ? SASS_WRITE_SCOREBOARD : SASS_READ_SCOREBOARD,
+                   scoreboard);
+    }
+    loan->pending_scoreboards |= 1U << scoreboard & SASS_ALL_SCOREBOARDS;
+}
+
+void loan_expose_late_operands(struct loan *loan, const struct cfg *cfg, struct sass_writer *writer)
+{
+    for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++)
+        for (int i = 0; i < at->operand_count; i++)
+            if (is_saved(loan, &at->operands[i]))
+                expose_operand(loan, writer, at, &at->operands[i]);
+    if (loan->needs.compiled)
+        loan->pending_scoreboards = SASS_ALL_SCOREBOARDS;
+}
+
+static void transfer_registers(const struct loan *loan, struct sass_writer *writer, enum sass_op op)
+{
+    for (unsigned i = 0; i < loan->register_count; i += 2)
+        SASS_EMIT(writer, op, loan->first_register + i, loan->registers_offset + (int)i * SASS_REGISTER_BYTES);
+    sass_wait(writer);
+}
+
+static void save_uniforms(const struct loan *loan, struct sass_writer *writer)
+{
+    unsigned pair = loan->first_register + STAGING_PAIR;
+    for (unsigned i = 0; i < loan->needs.uniforms; i += 2) {
+        SASS_EMIT_OVERLAPPED(writer, OP_MOVE_FROM_UNIFORM, pair, loan->first_uniform + i);
+        SASS_EMIT(writer, OP_MOVE_FROM_UNIFORM, pair + 1, loan->first_uniform + i + 1);
+        SASS_EMIT(writer, OP_STORE_LOCAL_PAIR, pair, loan->uniforms_offset + (int)i * SASS_REGISTER_BYTES);
+        sass_wait(writer);
+    }
+}
+
+static void restore_uniforms(const struct loan *loan, struct sass_writer *writer)
+{
+    unsigned pair = loan->first_register + STAGING_PAIR;
+    for (unsigned i = 0; i < loan->needs.uniforms; i += 2) {
+        SASS_EMIT(writer, OP_LOAD_LOCAL_PAIR, pair, loan->uniforms_offset + (int)i * SASS_REGISTER_BYTES);
+        sass_wait(writer);
+        SASS_EMIT_OVERLAPPED(writer, OP_MOVE_TO_UNIFORM, loan->first_uniform + i, pair);
+        SASS_EMIT(writer, OP_MOVE_TO_UNIFORM, loan->first_uniform + i + 1, pair + 1);
+    }
+}
+
+static unsigned predicate_holder(const struct loan *loan)
+{
+    return loan->first_register + (loan->needs.compiled ? STAGING_PAIR : loan->needs.registers);
+}
+
+static void save_predicates(const struct loan *loan, struct sass_writer *writer)
+{
+    SASS_EMIT(writer, OP_SAVE_PREDICATES, predicate_holder(loan));
+    if (loan->needs.compiled) {
+        SASS_EMIT(writer, OP_STORE_LOCAL_PAIR, predicate_holder(loan), loan->predicates_offset);
+        sass_wait(writer);
+    }
+}
+
+static void restore_predicates(const struct loan *loan, struct sass_writer *writer)
+{
+    if (loan->needs.compiled) {
+        SASS_EMIT(writer, OP_LOAD_LOCAL, predicate_holder(loan), loan->predicates_offset);
+        sass_wait(writer);
+    }
+    SASS_EMIT(writer, OP_RESTORE_PREDICATES, predicate_holder(loan));
+}
+
+void loan_begin(const struct loan *loan, struct sass_writer *writer)
+{
+    if (!loan->saves_registers && !loan->saves_predicates)
+        return;
+    /* The branch into the trampoline is too short to cover a result that is still on its way. */
+    sass_pause(writer, loan->settle_cycles);
+    sass_wait_for(writer, loan->pending_scoreboards);
+    if (loan->saves_registers)
+        transfer_registers(loan, writer, OP_STORE_LOCAL_PAIR);
+    if (loan->saves_predicates)
+        save_predicates(loan, writer);
+    if (loan->saves_uniforms)
+        save_uniforms(loan, writer);
+}
+
+void loan_end(const struct loan *loan, struct sass_writer *writer)
+{
+    if (loan->saves_uniforms)
+        restore_uniforms(loan, writer);
+    if (loan->saves_predicates)
+        restore_predicates(loan, writer);
+    if (loan->saves_registers) {
+        sass_wait(writer);
+        transfer_registers(loan, writer, OP_LOAD_LOCAL_PAIR);
+        /* The wait must not fall to an instruction of the kernel's, which might be one that cannot wait. */
+        sass_pause(writer, 1);
+    }
+}
+
+void loan_read_register(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source)
+{
+    unsigned place = source - loan->first_register;
+    if (loan->saves_registers && place < loan->register_count)
+        SASS_EMIT(writer, OP_LOAD_LOCAL, destination, loan->registers_offset + (int)place * SASS_REGISTER_BYTES);
+    else
+        SASS_EMIT(writer, OP_MOVE, destination, source);
+}

@@ -1,0 +1,17 @@
+/* The code that hands a probe its registers, and hands the kernel's values back. */
+#pragma once
+
+#include "sass/reservation.h"
+
+/*
+ * Makes every late read or write of what the loan saves one that a probe can wait for. The compiler gives an
+ * instruction no scoreboard when a later one on the same path will do for both, and a probe may come between them.
+ * It changes the kernel's own words in `writer`, so it comes before any of them are moved.
+ */
+void loan_expose_late_operands(struct loan *loan, const struct cfg *cfg, struct sass_writer *writer);
+
+void loan_begin(const struct loan *loan, struct sass_writer *writer);
+void loan_end(const struct loan *loan, struct sass_writer *writer);
+
+/* Copies what the kernel has in `source` to a lent register. It can be used after sass_wait. */
+void loan_read_register(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source);

@@ -1,0 +1,33 @@
+/*
+ * How a compiled probe is written, so that the linker can make it part of a twin.
+ *
+ * A probe is compiled as a kernel, whose one parameter becomes the twin's extra parameter. The active lanes of a warp
+ * run it together, and each finds a probe_input at address 0 of its local memory. It calls nothing,
+ * and never parts the lanes: if some of them waited for others, the warp could turn to another of the program's
+ * diverged paths, which shares the uniform registers that the probe is using.
+ */
+#pragma once
+
+#include <stdint.h>
+
+struct probe_input {
+    uint64_t address;
+    uint64_t return_pc; /* The linker's. Here, it also keeps loads to the 8 bytes that a stack is aligned for. */
+    uint32_t site;
+    uint32_t enabled; /* 0 in a lane that touches no memory. */
+};
+
+/* The fields of `site`. */
+enum {
+    PROBE_SITE_INDEX_BITS = 19, /* The instruction's index: its pc / 16. */
+    PROBE_SITE_SPACE_SHIFT = 19,
+    PROBE_SITE_KIND_SHIFT = 21,
+    PROBE_SITE_WIDTH_SHIFT = 23, /* log2 of the bytes that each lane moves. */
+    /* The address is generic. The probe runs for each space, and heeds only the lanes that fall in that one. */
+    PROBE_SITE_GENERIC = 1 << 26,
+};
+
+/* Shared and local addresses are offsets in a window of this size. */
+enum {
+    PROBE_WINDOW_BYTES = 1 << 24,
+};

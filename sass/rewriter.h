@@ -1,0 +1,30 @@
+/* Turns a kernel into its twin: the same code, with a counter in every block, and any other probes. */
+#pragma once
+
+#include "sass/counting_blocks.h"
+#include "sass/cubin_edit.h"
+#include "sass/linker.h"
+
+struct rewrite_request {
+    const struct cubin_function *kernel;
+    const struct cfg *cfg;
+    const struct counting_block *blocks;
+    uint32_t block_count;
+    const struct compiled_probe *access_probe; /* NULL for none. */
+    uint32_t argument_bytes;                   /* Of the extra parameter, which starts with a slot_argument. */
+    unsigned register_limit;
+    bool tier_is_forced; /* Use `tier` wherever it can be used, and no cheaper one. */
+    enum register_tier tier;
+};
+
+struct rewrite_result {
+    struct cubin_parameter argument;
+    unsigned registers;
+    unsigned registers_without_spills; /* A limit this high would avoid the spill tier; UINT_MAX if none would. */
+    bool spills;
+    unsigned uniform_counters;
+};
+
+/* Returns -ENOSPC if the probes find no registers, and -ENOTSUP for code that cannot be moved. */
+int rewrite_kernel(const struct rewrite_request *request, struct cubin_edit *edit, struct rewrite_result *out,
+                   struct failure *why);

@@ -1,0 +1,96 @@
+/* One pass over a kernel's instructions, to see which registers and scoreboards it names. */
+#include "sass/usage.h"
+
+#include "common/macros.h"
+#include "sass/counting_blocks.h"
+#include "sass/encodings.h"
+
+struct scoreboard_tally {
+    unsigned uses[SASS_NO_SCOREBOARD + 1];
+    unsigned counted; /* A bit for each that a DEPBAR compares with a number. */
+};
+
+bool usage_names_stack_pointer(const struct sass_instruction *instruction, bool written)
+{
+    for (int i = 0; i < instruction->operand_count; i++) {
+        const struct sass_operand *operand = &instruction->operands[i];
+        if (operand->file == SASS_FILE_REGISTER && operand->written == written &&
+            (bit_range(operand->first, operand->count) >> SASS_STACK_POINTER & 1))
+            return true;
+    }
+    return false;
+}
+
+static bool loads_stack_top(const struct sass_arch *arch, const struct sass_instruction *instruction)
+{
+    return instruction->constant_bank == 0 &&
+           instruction->constant_offset == (int32_t)arch->encodings->stack_top_offset &&
+           usage_names_stack_pointer(instruction, true);
+}
+
+/* Compiled code loads R1 first, and later only moves it. Any other write, and R1 may hold anything. */
+static bool keeps_stack_pointer(const struct cfg *cfg)
+{
+    bool loaded = false;
+    for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++) {
+        if (!usage_names_stack_pointer(at, true))
+            continue;
+        if (loads_stack_top(cfg->arch, at))
+            loaded = true;
+        else if (!loaded || !usage_names_stack_pointer(at, false))
+            return false;
+    }
+    return true;
+}
+
+static void note_operand(struct usage *usage, struct scoreboard_tally *tally, const struct sass_operand *operand,
+                         unsigned traits)
+{
+    uint64_t bits = bit_range(operand->first, operand->count);
+    switch (operand->file) {
+    case SASS_FILE_REGISTER:
+        usage->register_end = MAX(usage->register_end, (unsigned)operand->first + operand->count);
+        usage->async_registers |= traits & SASS_TRAIT_ASYNC_REGISTERS ? bits : 0;
+        break;
+    case SASS_FILE_UNIFORM:
+        usage->uniforms |= bits;
+        break;
+    case SASS_FILE_PREDICATE:
+        usage->predicates |= bits;
+        break;
+    case SASS_FILE_UNIFORM_PREDICATE:
+        usage->uniform_predicates |= bits;
+        break;
+    case SASS_FILE_SCOREBOARD:
+        tally->counted |= bits;
+        break;
+    case SASS_FILE_BARRIER:
+        break;
+    }
+}
+
+static unsigned quietest_scoreboard(const struct scoreboard_tally *tally)
+{
+    unsigned best = SASS_NO_SCOREBOARD;
+    for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
+        if (!(tally->counted >> i & 1) && (best == SASS_NO_SCOREBOARD || tally->uses[i] <= tally->uses[best]))
+            best = i;
+    return best;
+}
+
+struct usage usage_survey(const struct cfg *cfg)
+{
+    struct usage usage = { .keeps_stack_pointer = keeps_stack_pointer(cfg) };
+    struct scoreboard_tally tally = { 0 };
+    for (uint32_t i = 0; i < cfg->instruction_count; i++) {
+        const struct sass_instruction *instruction = &cfg->instructions[i];
+        for (int j = 0; j < instruction->operand_count; j++)
+            note_operand(&usage, &tally, &instruction->operands[j], instruction->traits);
+        tally.uses[sass_get(instruction->word, SASS_WRITE_SCOREBOARD)]++;
+        tally.uses[sass_get(instruction->word, SASS_READ_SCOREBOARD)]++;
+        usage.traits |= instruction->traits;
+        usage.calls_out |= sass_calls_out(instruction);
+    }
+    usage.quiet_scoreboard = quietest_scoreboard(&tally);
+    return usage;
+}

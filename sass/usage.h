@@ -1,0 +1,29 @@
+/* What a kernel's code uses anywhere in it, and so what it leaves for probes. */
+#pragma once
+
+#include "sass/cfg.h"
+
+struct usage {
+    unsigned register_end;       /* One past the highest register. */
+    uint64_t async_registers;    /* Those of R0 to R63 that matrix instructions use in the background. */
+    uint64_t uniforms;           /* A bit for each. */
+    unsigned predicates;         /* Likewise. */
+    unsigned uniform_predicates; /* Likewise. */
+    unsigned traits;             /* Of all its instructions. */
+    unsigned quiet_scoreboard;   /* The least used of those whose count does not matter, or SASS_NO_SCOREBOARD. */
+    bool calls_out;
+    bool keeps_stack_pointer; /* R1 holds nothing else. */
+};
+
+struct usage usage_survey(const struct cfg *cfg);
+
+/* Whether the instruction writes R1, or else whether it reads it. */
+bool usage_names_stack_pointer(const struct sass_instruction *instruction, bool written);
+
+/* The bits from `first` to `first + count - 1`, as far as 64 reach. */
+static inline uint64_t bit_range(unsigned first, unsigned count)
+{
+    if (first >= 64)
+        return 0;
+    return (count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1) << first;
+}
