@@ -23,6 +23,7 @@ struct sass_operand {
     uint8_t count; /* Consecutive registers touched. Where that is uncertain, the most it can be. */
     bool written;
     struct sass_field field; /* Where `first` is encoded. Width 0 if it is implied, as PR is in P2R and R2P. */
+    bool complemented;       /* The field holds `~first`, as for the predicate that enables an LDG. */
 };
 
 enum sass_flow {

@@ -1,6 +1,9 @@
 sass_lib = static_library(
   'sass',
   'access_probe.c',
+  'arch.c',
+  'arch/sm90/arch.c',
+  'arch/sm90/decoder_tables.c',
   'arch/sm90/encodings.c',
   'cfg.c',
   'cfg_depths.c',
@@ -16,6 +19,7 @@ sass_lib = static_library(
   'cubin/parameters.c',
   'cubin/resources.c',
   'cubin_edit.c',
+  'decoder.c',
   'linker.c',
   'loan.c',
   'loops.c',

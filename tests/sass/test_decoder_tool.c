@@ -1,0 +1,80 @@
+/* Lets test_decoder.py use the decoder. Both commands read sm_90 words from stdin, the first of them at pc 0.
+ *   decode            prints a line of JSON for each: null if it is refused
+ *   retarget TARGET   writes them out again, aimed at TARGET */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sass/decoder.h"
+
+static const char *const FILES[] = { "R", "UR", "P", "UP", "B", "SB" };
+static const char *const SPACES[] = { "global", "shared", "local", "constant", "generic" };
+static const char *const KINDS[] = { "load", "store", "atomic" };
+
+static void print_predicate(const char *name, struct sass_predicate predicate)
+{
+    printf(",\"%s\":\"%s%sP%c\"", name, predicate.negated ? "!" : "", predicate.uniform ? "U" : "",
+           predicate.index == SASS_PT ? 'T' : '0' + predicate.index);
+}
+
+static void print_access(const struct sass_access *access)
+{
+    printf(",\"access\":{\"space\":\"%s\",\"kind\":\"%s\",\"width\":%u,\"base\":%u,\"base_is_pair\":%d,\"scale\":%u,"
+           "\"uniform\":%u,\"uniform_is_pair\":%d,\"offset\":%" PRId32,
+           SPACES[access->space], KINDS[access->kind], access->width_bytes, access->base, access->base_is_pair,
+           access->scale, access->uniform, access->uniform_is_pair, access->offset);
+    print_predicate("enable", access->enable);
+    printf("}");
+}
+
+static void print_operands(const struct sass_instruction *instruction)
+{
+    printf(",\"operands\":[");
+    for (int i = 0; i < instruction->operand_count; i++) {
+        const struct sass_operand *operand = &instruction->operands[i];
+        printf("%s[\"%s\",%u,%u,%d,%u,%u,%d]", i ? "," : "", FILES[operand->file], operand->first, operand->count,
+               operand->written, operand->field.first_bit, operand->field.width, operand->complemented);
+    }
+    printf("]");
+}
+
+static void decode(const struct sass_arch *arch, sass_word word, uint32_t pc)
+{
+    struct sass_instruction instruction;
+    if (sass_decode(arch, word, pc, &instruction)) {
+        puts("null");
+        return;
+    }
+    printf("{\"mnemonic\":\"%s\",\"scoreboarded\":%d,\"touches_memory\":%d", instruction.mnemonic,
+           !!(instruction.traits & SASS_TRAIT_SCOREBOARDED), instruction.memory != SASS_MEMORY_NONE);
+    print_predicate("guard", instruction.guard);
+    print_operands(&instruction);
+    if (instruction.has_target)
+        printf(",\"target\":%" PRId64, instruction.target);
+    if (instruction.constant_bank != SASS_NO_BANK)
+        printf(",\"constant\":[%d,%" PRId32 "]", instruction.constant_bank, instruction.constant_offset);
+    if (instruction.memory == SASS_MEMORY_DECODED)
+        print_access(&instruction.access);
+    puts("}");
+}
+
+int main(int argc, char **argv)
+{
+    bool decodes = argc == 2 && !strcmp(argv[1], "decode");
+    if (!decodes && (argc != 3 || strcmp(argv[1], "retarget") != 0)) {
+        fprintf(stderr, "usage: %s decode | retarget TARGET\n", argv[0]);
+        return EXIT_FAILURE;
+    }
+    const struct sass_arch *arch = sass_arch_find(90);
+    sass_word word;
+    for (uint32_t pc = 0; fread(&word, sizeof word, 1, stdin); pc += sizeof word) {
+        if (decodes) {
+            decode(arch, word, pc);
+        } else {
+            word = sass_retarget(arch, word, pc, strtoll(argv[2], NULL, 0));
+            fwrite(&word, sizeof word, 1, stdout);
+        }
+    }
+    return fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
