@@ -60,12 +60,21 @@ static int check_kernel(const Wire__Kernel *kernel, struct failure *why)
     return fault ? FAIL(why, -EPROTO, "kernel %.200s is malformed: %s", kernel->mangled_name, fault) : 0;
 }
 
+static const char *find_launch_fault(const Wire__Launch *launch)
+{
+    if (launch->seq > INT64_MAX || launch->records_produced > INT64_MAX || launch->records_lost > INT64_MAX)
+        return "it has a number of 2^63 or more";
+    if (!launch->finished && launch->has_counts)
+        return "it has counts before it has finished";
+    return NULL;
+}
+
 static int check_launches(const Wire__LaunchBatch *batch, struct failure *why)
 {
     for (size_t i = 0; i < batch->n_launches; i++) {
-        const Wire__Launch *launch = batch->launches[i];
-        if (launch->seq > INT64_MAX || launch->records_produced > INT64_MAX || launch->records_lost > INT64_MAX)
-            return FAIL(why, -EPROTO, "launch %" PRIu64 " has a number of 2^63 or more", launch->seq);
+        const char *fault = find_launch_fault(batch->launches[i]);
+        if (fault)
+            return FAIL(why, -EPROTO, "launch %" PRIu64 " is malformed: %s", batch->launches[i]->seq, fault);
     }
     return 0;
 }

@@ -10,6 +10,7 @@ gputraced = executable(
   'server.c',
   'session.c',
   'writer.c',
+  'ingest/claims.c',
   'ingest/diagnostics.c',
   'ingest/id_map.c',
   'ingest/job.c',
@@ -19,6 +20,7 @@ gputraced = executable(
   'ingest/sessions.c',
   'ingest/store.c',
   'ingest/totals.c',
+  'ingest/utf8.c',
   dependencies: [schema_dep, uthash_dep, threads_dep, dependency('libuv'), dependency('libxxhash', static: true)],
   install: true,
 )

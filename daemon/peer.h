@@ -1,5 +1,4 @@
-/* A connected client: a launcher, a traced process, or both in one. It outlasts its connection until its jobs are done.
- */
+/* A client: a launcher, a traced process, or both in one. It outlasts its connection until its jobs are done. */
 #pragma once
 
 #include "daemon/accounts.h"

@@ -53,12 +53,16 @@ static void on_request_stored(struct job *job)
     peer_finish_job(peer, weight_bytes);
 }
 
-/* A launch takes several times more memory unpacked than on the wire. */
+/*
+ * A launch takes several times more memory unpacked than on the wire. A record can take next to none, but checking it
+ * takes time, and the queue should be short in that too.
+ */
 static size_t request_weight_bytes(const struct request *request)
 {
     const Wire__Envelope *envelope = request->envelope;
     size_t launches = envelope->body_case == WIRE__ENVELOPE__BODY_LAUNCHES ? envelope->launches->n_launches : 0;
-    return sizeof(struct job) + request->frame_bytes + launches * sizeof(Wire__Launch);
+    size_t records = envelope->body_case == WIRE__ENVELOPE__BODY_CHUNK ? envelope->chunk->record_count : 0;
+    return sizeof(struct job) + MAX(request->frame_bytes, records) + launches * sizeof(Wire__Launch);
 }
 
 static int submit(struct request *request, enum job_kind kind, bool is_answered)
@@ -82,9 +86,9 @@ static int handle_hello(struct request *request)
     uint32_t version = request->envelope->hello->version;
     if (peer->account)
         return REFUSE(request, "Hello was sent twice");
-    if (version != WIRE_VERSION)
-        return REFUSE(request, "the client speaks protocol %u and gputraced speaks %d; use one release for both",
-                      version, WIRE_VERSION);
+    if (version == 0 || version > WIRE_VERSION)
+        return REFUSE(request, "the client speaks protocol %u and gputraced only 1 to %d; upgrade gputraced", version,
+                      WIRE_VERSION);
     int err = accounts_get(&peer->server->accounts, peer->uid, &peer->account, &request->why);
     if (err)
         return err;

@@ -78,11 +78,11 @@ static void begin_ending(struct peer *launcher, struct session_outcome outcome)
     server_wake(launcher->server);
 }
 
-static const char *state_after(int signal)
+static enum session_state state_after(int signal)
 {
     if (signal == 0)
-        return "complete";
-    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP ? "interrupted" : "crashed";
+        return SESSION_COMPLETE;
+    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP ? SESSION_INTERRUPTED : SESSION_CRASHED;
 }
 
 void session_end_as_told(struct peer *launcher, const Wire__SessionEnd *end)
@@ -101,9 +101,10 @@ void session_end_as_told(struct peer *launcher, const Wire__SessionEnd *end)
 void session_end_with_connection(struct peer *launcher)
 {
     if (launcher->process_state == PROCESS_ENDED)
-        begin_ending(launcher, (struct session_outcome){ .state = "complete", .end_ns = launcher->process_end_ns });
+        begin_ending(launcher,
+                     (struct session_outcome){ .state = SESSION_COMPLETE, .end_ns = launcher->process_end_ns });
     else
-        begin_ending(launcher, (struct session_outcome){ .state = "interrupted", .end_ns = clock_epoch_ns() });
+        begin_ending(launcher, (struct session_outcome){ .state = SESSION_INTERRUPTED, .end_ns = clock_epoch_ns() });
 }
 
 static bool is_running_member(const struct peer *peer, const struct session *session)

@@ -91,7 +91,8 @@ static int write_batch(struct writer *writer, struct job **batch)
     while (!err && taken_bytes < TRANSACTION_BYTES && clock_monotonic_ns() < deadline_ns && (job = take_job(writer))) {
         DL_APPEND(*batch, job);
         taken_bytes += job->weight_bytes;
-        err = writer->store.db ? 0 : open_store(writer);
+        if (job == *batch)
+            err = writer->store.db ? store_check_in_place(&writer->store) : open_store(writer);
         if (!err)
             err = job_write(&writer->store, job);
     }

@@ -24,7 +24,11 @@ enum {
 /* The start of every SQLite file. Numbers are big-endian. */
 struct file_header {
     char magic[16];
-    uint8_t unused_before[44];
+    uint16_t page_size;
+    uint8_t write_version; /* 2 in WAL mode. */
+    uint8_t unused_before[21];
+    uint32_t schema_changes;
+    uint8_t unused_after[16];
     uint32_t user_version;
     uint32_t unused_between;
     uint32_t application_id;
@@ -115,6 +119,12 @@ static int check_version(const char *path, int version, struct failure *why)
     return 0;
 }
 
+/* It has never had a table, as when another daemon has just begun to set it up. A log could hold some. */
+static bool header_is_blank(const struct file_header *header)
+{
+    return header->write_version == 1 && !header->schema_changes && !header->user_version && !header->application_id;
+}
+
 /*
  * Any statement could replay another program's log or leave files beside its database, so the header is read raw.
  * That goes through SQLite's descriptor, because closing one of our own would drop this process's locks on the file.
@@ -133,6 +143,9 @@ static int check_header(sqlite3 *db, const char *path, bool *is_empty, struct fa
     if (file->pMethods->xRead(file, &header, sizeof header, 0) != SQLITE_OK ||
         memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0)
         return FAIL(why, -EINVAL, "%s is not a gputrace database, nor any SQLite file; " CHOOSE_ANOTHER, path);
+    *is_empty = header_is_blank(&header);
+    if (*is_empty)
+        return 0;
     if (be32toh(header.application_id) != FORMAT_APPLICATION_ID)
         return FAIL(why, -EINVAL, "%s is not a gputrace database, but another program's SQLite file; " CHOOSE_ANOTHER,
                     path);
@@ -181,8 +194,12 @@ static int switch_to_wal(sqlite3 *db)
 /* The tables come before WAL mode, so that the header in the file itself always says whose it is. */
 static int prepare_for_writing(sqlite3 *db, const char *path, bool is_empty, struct failure *why)
 {
-    /* Large pages suit chunks. A new file has nothing to lose, so it is set up without waiting for the disk. */
-    static const char NEW_FILE_SETTINGS[] = "PRAGMA page_size = 16384; PRAGMA synchronous = OFF";
+    /*
+     * Large pages suit chunks, and only a file created with auto_vacuum can shrink without being copied. A new file has
+     * nothing to lose, so it is set up without waiting for the disk.
+     */
+    static const char NEW_FILE_SETTINGS[] =
+        "PRAGMA synchronous = OFF; PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL";
     int version = 0;
     if ((is_empty && sqlite3_exec(db, NEW_FILE_SETTINGS, NULL, NULL, NULL) != SQLITE_OK) ||
         migrate_read_version(db, &version) != SQLITE_OK ||

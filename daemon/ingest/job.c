@@ -40,6 +40,7 @@ static int write_loss(struct store *store, const struct job *job, const char *ca
     struct diagnostic diagnostic = diagnostic_error(cause, 1, job->why.message);
     diagnostic.session_id = job->session->id;
     diagnostic.process_id = job_process_id(job);
+    job->session->lacks_an_end = true;
     return diagnostics_add(store, &diagnostic);
 }
 

@@ -1,5 +1,4 @@
-/* One piece of work for a writer. From submission until `done`, it and all it points to belong to the writer's thread.
- */
+/* One piece of work for a writer. Until `done`, it and all it points to belong to the writer's thread. */
 #pragma once
 
 #include "daemon/ingest/processes.h"
@@ -21,7 +20,7 @@ struct job {
 
     /* Someone waits for it, so it is committed at once. */
     bool is_urgent;
-    /* About how much memory it holds. */
+    /* About how much memory it holds: what back-pressure counts. */
     size_t weight_bytes;
     /* Called on the event loop after the commit or failure, for each job in the order of submission. */
     void (*done)(struct job *job);
@@ -40,8 +39,7 @@ struct job {
 /* The cause of the diagnostic that goes with a Refusal for bad input. */
 #define CAUSE_BAD_INPUT "bad_input"
 
-/* Each returns 0, even if the job alone has failed, or else an error after which the transaction must be rolled back.
- */
+/* Each returns 0, even if the job alone has failed, or an error after which the transaction must be rolled back. */
 int job_write(struct store *store, struct job *job);
 int job_flush(struct store *store, struct job *job);
 

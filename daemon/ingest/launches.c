@@ -159,19 +159,37 @@ int launches_add(struct store *store, struct stored_process *process, const Wire
     return err;
 }
 
+/* So that a record which counts as stored is one that can be read. */
+static int check_chunk_data(struct store *store, const Wire__Chunk *chunk)
+{
+    store->codec = store->codec ?: access_codec_new();
+    struct access_batch batch = { 0 };
+    int err = store->codec
+                  ? access_chunk_decode(store->codec, (struct bytes){ chunk->data.data, chunk->data.len }, &batch)
+                  : -ENOMEM;
+    if (err == -ENOMEM)
+        return STORE_OUT_OF_MEMORY(store);
+    if (err || batch.count != chunk->record_count)
+        return STORE_REFUSE(store, "a chunk of launch %" PRIu64 " is damaged: it does not hold its %u records",
+                            chunk->launch_seq, chunk->record_count);
+    return 0;
+}
+
 int launches_add_chunk(struct store *store, struct stored_process *process, const Wire__Chunk *chunk)
 {
     struct open_launch *open = id_map_find(&process->open_launches, chunk->launch_seq);
     if (!open)
         return STORE_REFUSE(store, "a chunk names launch %" PRIu64 ", which was not announced or has finished",
                             chunk->launch_seq);
+    int err = check_chunk_data(store, chunk);
+    if (err)
+        return err;
     open->records += chunk->record_count;
     process->session->tally.records += chunk->record_count;
     process->session->tally.stored_bytes += chunk->data.len;
-    int err =
-        STORE_RUN(store, NULL, "INSERT INTO stored_chunks (launch_id, kind, record_count, data) VALUES (?, ?, ?, ?)",
-                  sql_int(open->id), sql_int(chunk->kind), sql_int(chunk->record_count),
-                  sql_blob(chunk->data.data, chunk->data.len));
+    err = STORE_RUN(store, NULL, "INSERT INTO stored_chunks (launch_id, kind, record_count, data) VALUES (?, ?, ?, ?)",
+                    sql_int(open->id), sql_int(chunk->kind), sql_int(chunk->record_count),
+                    sql_blob(chunk->data.data, chunk->data.len));
     if (err)
         return err;
     /* Kept current, because a launch that hangs or faults never finishes. */

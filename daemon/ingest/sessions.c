@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/ingest/claims.h"
 #include "daemon/ingest/diagnostics.h"
 
 /* The lookup may ask a directory server, which is why the event loop does not do it. */
@@ -23,11 +24,12 @@ int sessions_start(struct store *store, struct stored_session *session, const Wi
 {
     char user[256];
     find_user_name(session->uid, user, sizeof user);
-    return STORE_RUN(store, &session->id,
-                     "INSERT INTO stored_sessions (command, host, user, job_id, collect, selection, start_ns) "
-                     "VALUES (?, ?, ?, ?, ?, ?, ?)",
-                     sql_text(start->command), sql_text(start->host), sql_text(user), sql_text(start->job_id),
-                     sql_text(start->collect), sql_text(start->selection), sql_int(start->start_ns));
+    int err = STORE_RUN(store, &session->id,
+                        "INSERT INTO stored_sessions (command, host, user, job_id, collect, selection, start_ns) "
+                        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                        sql_text(start->command), sql_text(start->host), sql_text(user), sql_text(start->job_id),
+                        sql_text(start->collect), sql_text(start->selection), sql_int(start->start_ns));
+    return err ?: claims_add(store, session->id);
 }
 
 int sessions_flush(struct store *store, struct stored_session *session)
@@ -56,13 +58,26 @@ int sessions_mark_truncated(struct store *store, const struct stored_session *se
     return diagnostics_add(store, &diagnostic);
 }
 
+/* How the program died says more than that its trace is short, which follows from it. */
+static enum session_state final_state(const struct stored_session *session, enum session_state program)
+{
+    return session->is_truncated || (program == SESSION_COMPLETE && session->lacks_an_end) ? SESSION_TRUNCATED
+                                                                                           : program;
+}
+
 int sessions_end(struct store *store, const struct stored_session *session, const struct session_outcome *outcome)
 {
+    static const char *const STATES[] = {
+        [SESSION_COMPLETE] = "complete",
+        [SESSION_CRASHED] = "crashed",
+        [SESSION_INTERRUPTED] = "interrupted",
+        [SESSION_TRUNCATED] = "truncated",
+    };
     int err = session->is_truncated ? sessions_mark_truncated(store, session) : 0;
     if (err)
         return err;
     return STORE_RUN(
         store, NULL, "UPDATE stored_sessions SET state = ?, end_ns = ?, exit_status = ?, signal = ? WHERE id = ?",
-        sql_text(session->is_truncated ? "truncated" : outcome->state), sql_int(outcome->end_ns),
+        sql_text(STATES[final_state(session, outcome->state)]), sql_int(outcome->end_ns),
         SQL_FIELD(outcome, exit_status), sql_optional(outcome->signal != 0, outcome->signal), sql_int(session->id));
 }

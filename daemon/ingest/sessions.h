@@ -20,13 +20,22 @@ struct stored_session {
     int64_t id;
     struct tally tally;
     struct tally flushed;
+    /* One of its senders was cut short or refused. The others go on. */
+    bool lacks_an_end;
     /* Some of its writes were rolled back, so the ids held for it may name no row, or another session's. */
     bool is_truncated;
     struct failure truncation;
 };
 
+enum session_state {
+    SESSION_COMPLETE,
+    SESSION_CRASHED,
+    SESSION_INTERRUPTED,
+    SESSION_TRUNCATED,
+};
+
 struct session_outcome {
-    const char *state;
+    enum session_state state;
     int64_t end_ns;
     /* 0 and false unless a launcher saw the program end. */
     bool has_exit_status;

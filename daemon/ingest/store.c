@@ -1,6 +1,8 @@
 /* Caches, binds and runs the writer's statements. */
 #include "daemon/ingest/store.h"
 
+#include "daemon/ingest/utf8.h"
+
 /* Its key is the address of its SQL. */
 struct statement {
     struct id_entry entry;
@@ -34,13 +36,21 @@ static int store_prepare(struct store *store, const char *sql, sqlite3_stmt **ou
     return 0;
 }
 
+static int bind_text(sqlite3_stmt *statement, int index, const char *text)
+{
+    if (utf8_is_valid(text))
+        return sqlite3_bind_text(statement, index, text, -1, SQLITE_STATIC);
+    char *repaired = utf8_repair(text);
+    return repaired ? sqlite3_bind_text(statement, index, repaired, -1, free) : SQLITE_NOMEM;
+}
+
 static int bind_value(sqlite3_stmt *statement, int index, const struct sql_value *value)
 {
     switch (value->type) {
     case SQLITE_INTEGER:
         return sqlite3_bind_int64(statement, index, value->number);
     case SQLITE_TEXT:
-        return sqlite3_bind_text(statement, index, value->text, -1, SQLITE_STATIC);
+        return bind_text(statement, index, value->text);
     case SQLITE_BLOB:
         /* SQLite takes a null pointer for NULL, even with size 0. */
         return sqlite3_bind_blob64(statement, index, value->blob.data ?: (const uint8_t *)"", value->blob.size,
@@ -71,10 +81,24 @@ int store_run(struct store *store, int64_t *result, const char *sql, const struc
         err = store_prepare(store, sql, &statement);
     if (err)
         return err;
-    for (size_t i = 0; i < count; i++)
-        if (bind_value(statement, (int)i + 1, &values[i]) != SQLITE_OK)
-            return store_fail(store);
+    for (size_t i = 0; i < count; i++) {
+        int status = bind_value(statement, (int)i + 1, &values[i]);
+        if (status != SQLITE_OK)
+            return status == SQLITE_NOMEM ? STORE_OUT_OF_MEMORY(store) : store_fail(store);
+    }
     return store_step(store, statement, result);
+}
+
+int store_check_in_place(struct store *store)
+{
+    int has_moved = 0;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+    if (!has_moved)
+        return 0;
+    return FAIL(&store->why, -EIO,
+                "cannot write %s: it was removed or renamed while in use; trace again, after restarting gputraced if "
+                "it runs as a service",
+                store_path(store));
 }
 
 int store_commit(struct store *store)
@@ -99,4 +123,8 @@ void store_close(struct store *store)
     if (store->db)
         sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
     database_close(TAKE(store->db));
+    /* Not before: closing any descriptor of a file drops the locks that SQLite holds on it. */
+    if (store->claims)
+        fclose(TAKE(store->claims));
+    access_codec_free(TAKE(store->codec));
 }

@@ -4,15 +4,20 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "common/bytes.h"
 #include "common/macros.h"
 #include "daemon/ingest/id_map.h"
+#include "proto/access_chunk.h"
 #include "schema/database.h"
 
 struct store {
     sqlite3 *db;
     struct id_map statements;
+    /* Both are NULL until they are first needed. */
+    FILE *claims; /* The same file, for the locks of claims.h. */
+    struct access_codec *codec;
     /* Why the last call on this store failed. */
     struct failure why;
 };
@@ -64,6 +69,14 @@ static inline struct sql_value sql_blob(const void *data, size_t size)
     store_run(store, result, sql, (struct sql_value[]){ __VA_ARGS__ }, LENGTH_OF(((struct sql_value[]){ __VA_ARGS__ })))
 
 int store_run(struct store *store, int64_t *result, const char *sql, const struct sql_value *values, size_t count);
+
+static inline const char *store_path(const struct store *store)
+{
+    return sqlite3_db_filename(store->db, "main");
+}
+
+/* SQLite would go on writing to a file that nobody can open any more. */
+int store_check_in_place(struct store *store);
 
 int store_commit(struct store *store);
 void store_roll_back(struct store *store);

@@ -1,8 +1,9 @@
 -- Format 1: the tables that the daemon writes. Users read the views instead, whose columns are kept stable.
 
--- AUTOINCREMENT, so that the id of a removed session is never given to another.
+-- AUTOINCREMENT, so that the id of a removed session is never given to another. `uuid` names it across files.
 CREATE TABLE stored_sessions (
     id                INTEGER PRIMARY KEY AUTOINCREMENT,
+    uuid              TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))),
     command           TEXT NOT NULL,
     host              TEXT NOT NULL,
     user              TEXT NOT NULL,

@@ -1,0 +1,47 @@
+/* UTF-8 as RFC 3629 has it: no overlong forms, no surrogates, nothing past U+10FFFF. */
+#include "daemon/ingest/utf8.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char REPLACEMENT[] = "\xef\xbf\xbd";
+
+/* Returns 0 if no character starts here. */
+static size_t character_bytes(const char *text)
+{
+    static const uint32_t LEAST[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return 0;
+    size_t size = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    uint32_t code = bytes[0] & (0x7f >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= LEAST[size] && code <= 0x10ffff && !is_surrogate ? size : 0;
+}
+
+bool utf8_is_valid(const char *text)
+{
+    for (size_t size = 0; *text; text += size)
+        if ((size = character_bytes(text)) == 0)
+            return false;
+    return true;
+}
+
+char *utf8_repair(const char *text)
+{
+    char *repaired = calloc(strlen(text) + 1, strlen(REPLACEMENT));
+    for (char *end = repaired; repaired && *text;) {
+        size_t size = character_bytes(text);
+        end = size ? mempcpy(end, text, size) : stpcpy(end, REPLACEMENT);
+        text += size ?: 1;
+    }
+    return repaired;
+}

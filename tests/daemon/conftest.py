@@ -1,0 +1,1 @@
+from daemon.fixtures import daemon, daemons, encode_chunk, folder  # noqa: F401

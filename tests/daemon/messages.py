@@ -1,0 +1,89 @@
+"""Envelopes with plausible defaults, so that a test spells out only what it is about."""
+
+from daemon.wire import varint
+
+INFO, WARNING, ERROR = 1, 2, 3
+HELLO = {"hello": {"version": 1}}
+PROGRESS_REQUEST = {"progress_request": {}}
+PROCESS_END = {"process_end": {"end_ns": 8000}}
+
+# Six instructions: an entry, a loop that a barrier divides into two counting blocks, and an exit.
+OPCODES = ["MOV", "LDG", "BAR", "MOV", "BRA", "EXIT"]
+COUNTING_BLOCK_LENGTHS = [1, 2, 2, 1]
+
+
+def code(**fields):
+    names = sorted(set(OPCODES))
+    return {
+        "instruction_bytes": 16,
+        "opcode_names": names,
+        "opcodes": [names.index(opcode) for opcode in OPCODES],
+        "blocks": [
+            {"pc": 0, "length": 1, "loop_depth": 0, "successor_pcs": [16]},
+            {"pc": 16, "length": 4, "loop_depth": 1, "successor_pcs": [16, 80]},
+            {"pc": 80, "length": 1, "loop_depth": 0},
+        ],
+        "counting_block_lengths": COUNTING_BLOCK_LENGTHS,
+    } | fields
+
+
+def counts(*blocks):
+    """The blob of proto/launch_counts.c, from each counting block's (warps, threads)."""
+    blob, previous = b"\1", 0
+    for warps, threads in blocks:
+        step = warps - previous
+        blob += varint(2 * step if step >= 0 else -2 * step - 1) + varint(32 * warps - threads)
+        previous = warps
+    return blob
+
+
+# One full warp through each instruction.
+ONE_WARP = counts(*[(1, 32)] * len(COUNTING_BLOCK_LENGTHS))
+
+
+def session_start(**fields):
+    defaults = {"command": "./app", "host": "node1", "collect": "timeline,counts", "selection": "", "start_ns": 1000}
+    return {"session_start": defaults | fields}
+
+
+def session_end(**fields):
+    return {"session_end": {"end_ns": 9000, "exit_status": 0} | fields}
+
+
+def process_start(**fields):
+    return {"process_start": {"host": "node1", "pid": 42, "command": "./app"} | fields}
+
+
+def device(**fields):
+    return {"device": {"id": 0, "name": "H100", "uuid": "GPU-1", "arch": "sm_90"} | fields}
+
+
+def kernel(**fields):
+    defaults = {"id": 0, "name": "saxpy", "mangled_name": "_Z5saxpy", "code_hash": "c0de", "arch": "sm_90"}
+    return {"kernel": defaults | {"registers": 16, "code": code()} | fields}
+
+
+def launch_fields(seq, **fields):
+    shape = {"grid_x": 1, "grid_y": 1, "grid_z": 1, "block_x": 32, "block_y": 1, "block_z": 1}
+    return {"seq": seq, "finished": True, "kernel_id": 0, "instrumented": True} | shape | fields
+
+
+def launch(seq, **fields):
+    return {"launches": {"launches": [launch_fields(seq, **fields)]}}
+
+
+def launches(seqs, **fields):
+    return {"launches": {"launches": [launch_fields(seq, **fields) for seq in seqs]}}
+
+
+def announce(seq):
+    return launch(seq, finished=False)
+
+
+def chunk(seq, encoded, **fields):
+    """`encoded` is from the `encode_chunk` fixture."""
+    return {"chunk": {"kind": 1, "launch_seq": seq} | encoded | fields}
+
+
+def diagnostic(**fields):
+    return {"diagnostic": {"severity": WARNING, "cause": "ring_full", "message": "dropped", "count": 1} | fields}

@@ -1,0 +1,64 @@
+"""Just enough protobuf to speak proto/gputrace.proto, read from that file. A message is a dict."""
+
+import re
+import struct
+from pathlib import Path
+
+PROTO = re.sub(r"//.*", "", (Path(__file__).resolve().parents[2] / "proto" / "gputrace.proto").read_text())
+# For each message, each field's type and number.
+MESSAGES = {
+    name: {field: (kind, int(number)) for kind, field, number in re.findall(r"(\w+) +(\w+) = (\d+)", body)}
+    for name, body in re.findall(r"message (\w+) \{(\}|.*?\n\})", PROTO, re.DOTALL)
+}
+VARINT, DELIMITED = 0, 2
+
+
+def varint(number):
+    number %= 2**64
+    out = bytearray()
+    while number >= 0x80:
+        out.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*out, number])
+
+
+def encode(message, fields):
+    out = []
+    for name, values in fields.items():
+        kind, number = MESSAGES[message][name]
+        for value in values if isinstance(values, list) else [values]:
+            if isinstance(value, dict):
+                value = encode(kind, value)
+            elif isinstance(value, str):
+                value = value.encode()
+            if isinstance(value, bytes):
+                out += [varint(number << 3 | DELIMITED), varint(len(value)), value]
+            elif value is not None:
+                out += [varint(number << 3 | VARINT), varint(value)]
+    return b"".join(out)
+
+
+def take_varint(data):
+    size = next(i for i, byte in enumerate(data) if byte < 0x80) + 1
+    return sum((byte & 0x7F) << 7 * i for i, byte in enumerate(data[:size])), data[size:]
+
+
+def decode(message, data):
+    """For the daemon's answers, which hold only messages, strings and unsigned numbers."""
+    by_number = {number: (name, kind) for name, (kind, number) in MESSAGES[message].items()}
+    fields = {}
+    while data:
+        tag, data = take_varint(data)
+        name, kind = by_number[tag >> 3]
+        value, data = take_varint(data)
+        if tag & 7 == DELIMITED:
+            value, data = data[:value], data[value:]
+            value = value.decode() if kind == "string" else decode(kind, value)
+        fields[name] = value
+    return fields
+
+
+def frame(envelope):
+    """Bytes are taken as an envelope that is already encoded."""
+    payload = envelope if isinstance(envelope, bytes) else encode("Envelope", envelope)
+    return struct.pack("<I", len(payload)) + payload
