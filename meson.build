@@ -9,6 +9,7 @@ project(
 
 add_project_arguments('-D_GNU_SOURCE', '-DGPUTRACE_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 
+fs = import('fs')
 cc = meson.get_compiler('c')
 root_include = include_directories('.')
 threads_dep = dependency('threads')
@@ -16,9 +17,12 @@ threads_dep = dependency('threads')
 cuda_home = get_option('cuda-home')
 nvcc = find_program(cuda_home / 'bin' / 'nvcc')
 cuda_header_args = ['-isystem', cuda_home / 'include']
-# NVIDIA's installers keep CUPTI apart from the rest of the toolkit.
-if import('fs').is_dir(cuda_home / 'extras' / 'CUPTI' / 'include')
-  cuda_header_args += ['-isystem', cuda_home / 'extras' / 'CUPTI' / 'include']
+cupti_library_dir = cuda_home / (fs.is_dir(cuda_home / 'lib64') ? 'lib64' : 'lib')
+# Some of NVIDIA's installers keep CUPTI apart from the rest of the toolkit.
+cupti_home = cuda_home / 'extras' / 'CUPTI'
+if fs.is_dir(cupti_home / 'include')
+  cuda_header_args += ['-isystem', cupti_home / 'include']
+  cupti_library_dir = cupti_home / 'lib64'
 endif
 cuda_headers_dep = declare_dependency(compile_args: cuda_header_args)
 
@@ -29,4 +33,9 @@ subdir('schema')
 subdir('daemon')
 subdir('client')
 subdir('injector')
-subdir('tests')
+subdir('examples')
+if get_option('tests')
+  subdir('tests')
+endif
+
+install_data('LICENSE', install_dir: get_option('datadir') / 'doc' / 'gputrace')
