@@ -4,6 +4,7 @@
 repository=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build_root=$(realpath -m "${GPUTRACE_BUILD_ROOT:-$repository/build}")
 venv=$build_root/venv
+export GPUTRACE_BUILD_ROOT=$build_root
 
 BUILD_PACKAGES=(
     gcc g++ meson ninja-build pkg-config protobuf-c-compiler python3-venv
@@ -127,7 +128,6 @@ provide_toolkit() {
 
 provide_cublas() {
     [[ -e $CUDA_HOME/lib64/libcublas.so.13 ]] || install_toolkit "$CUBLAS_WHEEL"
-    PATH=$CUDA_HOME/bin:$PATH
 }
 
 # Configures a folder with the given meson options, unless it already has them.

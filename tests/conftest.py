@@ -14,6 +14,12 @@ def build_dir() -> Path:
     return Path(os.environ.get("GPUTRACE_BUILD", REPOSITORY / "build")).resolve()
 
 
+@pytest.fixture(scope="session")
+def bundle_dir() -> Path:
+    """What scripts/bundle wrote: the programs as users get them, without sanitizers."""
+    return Path(os.environ.get("GPUTRACE_BUNDLE", REPOSITORY / "dist")).resolve()
+
+
 def has_gpu() -> bool:
     """The driver makes a device file for each GPU. WSL has one for all of them, and its own copy of the driver."""
     return any(Path("/dev").glob("nvidia[0-9]*")) or Path("/usr/lib/wsl/lib/libcuda.so.1").exists()
