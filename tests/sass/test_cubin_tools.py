@@ -246,14 +246,14 @@ def test_blocks_and_edges_agree_with_nvdisasm(shop: Workshop, cubin: str, build:
 
 
 def test_cublas_kernels_can_be_graphed_and_edited(shop: Workshop) -> None:
-    """A seeded sample of its cubins, or all of them with GPUTRACE_EXHAUSTIVE set."""
+    """A seeded sample of its cubins, or all of them with GPUTRACE_TEST_FULL=1."""
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     library = next(toolkit.glob("lib*/libcublas.so.*"), None)
     if not library:
         pytest.skip("cuBLAS is not installed")
     output_of("cuobjdump", "-xelf", "sm_90", library, cwd=shop.scratch)
     cubins = sorted(shop.scratch.glob("*.cubin"))
-    if not os.environ.get("GPUTRACE_EXHAUSTIVE"):
+    if os.environ.get("GPUTRACE_TEST_FULL") != "1":
         cubins = random.Random(1).sample([path for path in cubins if path.stat().st_size < 1 << 20], 20)
 
     counts = [int(line.split()[0]) for line in output_of(shop.tool, "survey", *cubins).splitlines()]
