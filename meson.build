@@ -39,3 +39,4 @@ if get_option('tests')
 endif
 
 install_data('LICENSE', install_dir: get_option('datadir') / 'doc' / 'gputrace')
+install_subdir('docs', install_dir: get_option('datadir') / 'doc' / 'gputrace', strip_directory: true)

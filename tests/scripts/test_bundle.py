@@ -1,0 +1,48 @@
+"""What scripts/bundle promises of its tree, checked on a copy in another place."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = ["bin/gputrace", "bin/gputraced"]
+# These are loaded into other people's programs, which have libraries of their own.
+GUESTS = ["lib/libgputrace.so", "lib/gputrace-sqlite.so"]
+CUPTI = "lib/gputrace/libcupti.so.13"
+# glibc itself loads libgcc_s, to cancel threads.
+GLIBC = re.compile(r"lib(c|m|dl|pthread|rt|util|gcc_s)\.so\.\d")
+
+
+@pytest.fixture(scope="module")
+def moved(bundle_dir, tmp_path_factory):
+    return shutil.copytree(bundle_dir, tmp_path_factory.mktemp("bundle").resolve() / "moved here", symlinks=True)
+
+
+def libraries_beyond_glibc(path):
+    listing = subprocess.check_output([shutil.which("ldd"), path], text=True, env={})
+    assert "libc.so.6" in listing and "not found" not in listing
+    found = re.findall(r"(\S+) => (.*) \(0x", listing)
+    return {Path(place).resolve() for name, place in found if not GLIBC.fullmatch(name)}
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_programs_take_all_but_glibc_from_the_bundle(moved, program):
+    assert libraries_beyond_glibc(moved / program) <= set((moved / "lib/gputrace").iterdir())
+
+
+@pytest.mark.parametrize("library", [*GUESTS, CUPTI])
+def test_libraries_need_only_glibc(moved, library):
+    assert libraries_beyond_glibc(moved / library) == set()
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_programs_start_with_an_empty_environment(moved, program):
+    assert Path(program).name in subprocess.check_output([moved / program, "--help"], text=True, env={})
+
+
+def test_it_is_under_35_mb_and_has_no_links(moved):
+    paths = list(moved.rglob("*"))
+    assert sum(path.stat().st_size for path in paths) < 35_000_000
+    assert [path for path in paths if path.is_symlink()] == []

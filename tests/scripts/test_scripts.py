@@ -1,0 +1,46 @@
+"""The scripts as a user calls them."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
+
+
+def run(script, *arguments, cwd):
+    return subprocess.run([SCRIPTS / script, *arguments], cwd=cwd, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("script", ["bundle", "demo", "test"])
+def test_help_gives_the_usage(script, tmp_path):
+    result = run(script, "--help", cwd=tmp_path)
+    assert result.returncode == 0
+    assert result.stdout.startswith(f"Usage: scripts/{script}")
+
+
+@pytest.mark.parametrize("command", ["bundle", "bundle a b", "bundle --fast", "demo now", "test --most"])
+def test_misuse_gives_the_usage_and_does_nothing(command, tmp_path):
+    result = run(*command.split(), cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.startswith("Usage: ")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_file_in_the_way_of_the_bundle_is_kept(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    result = run("bundle", "notes", cwd=tmp_path)
+    assert result.returncode == 1
+    assert "choose a folder that you can write to" in result.stderr
+    assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_the_demo_leaves_a_trace_of_its_three_kernels(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUTRACE_DB", str(tmp_path / "demo.db"))
+    result = run("demo", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    with closing(sqlite3.connect(tmp_path / "demo.db")) as db:
+        names = [name.partition("(")[0] for (name,) in db.execute("SELECT kernel_name FROM launches ORDER BY seq")]
+    assert names == ["copy_coalesced", "transpose_strided", "collatz_divergent"]
