@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
@@ -188,12 +188,12 @@ def test_an_edited_cubin_is_well_formed(shop: Workshop, cubin: str, kernel: str,
 class Flow:
     """A function's control flow between single instructions, which does not depend on how blocks are cut."""
 
-    starts: set[int]
-    steps: set[tuple[int, int]]
+    starts: set[int] = field(default_factory=set)
+    steps: set[tuple[int, int]] = field(default_factory=set)
 
 
 def our_flows(tool: Path, cubin: Path) -> dict[str, Flow]:
-    flows: dict[str, Flow] = defaultdict(lambda: Flow(set(), set()))
+    flows: dict[str, Flow] = defaultdict(Flow)
     for name, *numbers in map(str.split, output_of(tool, "cfg", cubin).splitlines()):
         start, length, *successors = map(int, numbers)
         pcs = range(start, start + 16 * length, 16)
@@ -202,23 +202,32 @@ def our_flows(tool: Path, cubin: Path) -> dict[str, Flow]:
     return flows
 
 
-def nvdisasm_flows(cubin: Path) -> tuple[dict[str, Flow], dict[str, set[int]]]:
-    """Also gives the pcs of local calls, for which nvdisasm draws no edge to the callee."""
+@dataclass
+class ListedFlow(Flow):
+    calls: set[int] = field(default_factory=set)  # Local ones, for which nvdisasm draws no edge to the callee.
+    traps: set[int] = field(default_factory=set)
+
+
+def pcs_of(mnemonic: str, node: str) -> set[int]:
+    return {int(pc, 16) for pc in re.findall(rf"([0-9a-f]{{4,}}):(?:\\ |@!?P\d)+{re.escape(mnemonic)}", node)}
+
+
+def nvdisasm_flows(cubin: Path) -> dict[str, ListedFlow]:
     graph = output_of("nvdisasm", "-bbcfg", "-poff", cubin)
-    flows: dict[str, Flow] = defaultdict(lambda: Flow(set(), set()))
-    calls: dict[str, set[int]] = defaultdict(set)
+    flows: dict[str, ListedFlow] = defaultdict(ListedFlow)
     sections = {name: section for section, name in subroutine_owners(cubin)}
     for name, cluster in re.findall(r'subgraph "cluster_(.*?)" \{\n(.*?)\n\}\n', graph, flags=re.DOTALL):
         function = sections[name]
         blocks = {}
         for label, text in re.findall(r'^"(.*)"\n\[label=(.*)', cluster, flags=re.MULTILINE):
             blocks[label] = [int(pc, 16) for pc in re.findall(r"(?:\\l|>)([0-9a-f]{4,}):\\ ", text)]
-            calls[function] |= {int(pc, 16) for pc in re.findall(r"([0-9a-f]{4,}):(?:\\ |@!?P\d)+CALL\.REL", text)}
+            flows[function].calls |= pcs_of("CALL.REL", text)
+            flows[function].traps |= pcs_of("BPT", text)
         edges = re.findall(r'^"(.*?)":\S+ -> "(.*?)"', cluster, flags=re.MULTILINE)
         flows[function].starts |= {pcs[0] for pcs in blocks.values()}
         flows[function].steps |= {step for pcs in blocks.values() for step in pairwise(pcs)}
         flows[function].steps |= {(blocks[source][-1], blocks[target][0]) for source, target in edges}
-    return flows, calls
+    return flows
 
 
 def subroutine_owners(cubin: Path) -> list[tuple[str, str]]:
@@ -229,14 +238,17 @@ def subroutine_owners(cubin: Path) -> list[tuple[str, str]]:
 
 
 def assert_flow_agrees_with_nvdisasm(tool: Path, cubin: Path) -> None:
-    ours, (theirs, calls) = our_flows(tool, cubin), nvdisasm_flows(cubin)
+    ours, theirs = our_flows(tool, cubin), nvdisasm_flows(cubin)
     assert ours.keys() == theirs.keys()
     for name, flow in ours.items():
         # nvdisasm also cuts blocks at labels that nothing branches to, and leaves out code that nothing reaches.
         listed = {pc for step in theirs[name].steps for pc in step} | theirs[name].starts
-        assert flow.starts & listed <= theirs[name].starts, name
+        # We cut after every call and trap, where nvdisasm does not always.
+        resumptions = {pc + 16 for pc in theirs[name].calls | theirs[name].traps}
+        assert resumptions & listed <= flow.starts, name
+        assert flow.starts & listed <= theirs[name].starts | resumptions, name
         assert theirs[name].steps <= flow.steps, name
-        assert {source for source, _ in flow.steps - theirs[name].steps} & listed <= calls[name], name
+        assert {source for source, _ in flow.steps - theirs[name].steps} & listed <= theirs[name].calls, name
 
 
 @pytest.mark.parametrize("build", BUILDS)
