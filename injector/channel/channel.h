@@ -1,0 +1,18 @@
+/* One context's rings: their memory on both sides of the bus, and the drain that empties them. */
+#pragma once
+
+#include "injector/channel/drain.h"
+#include "injector/nvidia.h"
+
+struct channel;
+
+/* The context must be current and quiet. The rings are ready once the copies queued on `stream` are done. */
+int channel_open(CUstream stream, drain_sink *sink, struct channel **out, struct failure *why);
+
+/* Fills in all that a probe needs to find the rings. */
+void channel_describe(const struct channel *channel, struct twin_argument *argument);
+
+void channel_note_fault(struct channel *channel);
+
+/* For a context that has been destroyed, and has taken the driver's side of the channel with it. */
+void channel_free(struct channel *channel);

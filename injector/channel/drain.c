@@ -1,0 +1,177 @@
+/* Each worker owns some of the rings. A warp writes to one ring, so its records stay in order. */
+#include "injector/channel/drain.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "common/macros.h"
+#include "injector/threads.h"
+#include "proto/access_chunk.h"
+
+enum {
+    MOST_WORKERS = 4,
+    CORES_PER_WORKER = 2,
+    TAG_BUCKETS = 1024,
+};
+
+/* Larger batches compress better, so a batch waits this long for more records, and that long in all. */
+static const int64_t LULL_NS = 2 * NS_PER_MS;
+static const int64_t OLDEST_NS = 100 * NS_PER_MS;
+
+struct worker {
+    struct drain *drain;
+    pthread_t thread;
+    struct ring *rings;
+    uint32_t ring_count;
+    struct access_codec *codec;
+    struct access_batch batch;
+    int64_t flushed_ns;
+
+    struct access accesses[ACCESS_CHUNK_MAX_RECORDS];
+    uint32_t tags[ACCESS_CHUNK_MAX_RECORDS];
+    uint64_t listed[ACCESS_CHUNK_MAX_LISTED];
+    struct access grouped[ACCESS_CHUNK_MAX_RECORDS];
+    uint32_t grouped_tags[ACCESS_CHUNK_MAX_RECORDS];
+};
+
+struct drain {
+    drain_sink *sink;
+    atomic_bool is_stopping;
+    atomic_bool writers_died;
+    uint32_t worker_count;
+    struct worker workers[];
+};
+
+static uint32_t run_length(const uint32_t *tags, uint32_t count)
+{
+    uint32_t length = 0;
+    while (length < count && tags[length] == tags[0])
+        length++;
+    return length;
+}
+
+/* A stable counting sort. Launches that share a bucket are far apart in time, and at worst make more chunks. */
+static void group_by_launch(struct worker *worker)
+{
+    uint32_t next[TAG_BUCKETS + 1] = { 0 };
+    for (uint32_t i = 0; i < worker->batch.count; i++)
+        next[worker->tags[i] % TAG_BUCKETS + 1]++;
+    for (uint32_t i = 1; i < TAG_BUCKETS; i++)
+        next[i] += next[i - 1];
+    for (uint32_t i = 0; i < worker->batch.count; i++) {
+        uint32_t place = next[worker->tags[i] % TAG_BUCKETS]++;
+        worker->grouped[place] = worker->accesses[i];
+        worker->grouped_tags[place] = worker->tags[i];
+    }
+}
+
+static void flush_batch(struct worker *worker)
+{
+    struct access_batch run = worker->batch;
+    const uint32_t *tags = worker->tags;
+    if (run_length(tags, run.count) < run.count) {
+        group_by_launch(worker);
+        run.accesses = worker->grouped;
+        tags = worker->grouped_tags;
+    }
+    for (uint32_t left = run.count; left; left -= run.count, run.accesses += run.count, tags += run.count) {
+        run.count = run_length(tags, left);
+        struct bytes chunk;
+        if (access_chunk_encode(worker->codec, &run, &chunk))
+            chunk = (struct bytes){ 0 };
+        worker->drain->sink(tags[0], run.count, chunk);
+    }
+    worker->batch.count = worker->batch.listed_count = 0;
+    worker->flushed_ns = clock_monotonic_ns();
+}
+
+static uint32_t sweep_rings(struct worker *worker, int64_t now_ns)
+{
+    uint32_t total = 0;
+    for (struct ring *ring = worker->rings; ring < worker->rings + worker->ring_count; ring++) {
+        uint32_t count = ring_read(ring, &worker->batch, worker->tags);
+        if (!count)
+            ring_pass_hole(ring, now_ns, worker->drain->writers_died);
+        if (ring_batch_is_full(&worker->batch))
+            flush_batch(worker);
+        total += count;
+    }
+    return total;
+}
+
+static void *work(void *argument)
+{
+    struct worker *worker = argument;
+    int64_t last_record_ns = 0;
+    while (!worker->drain->is_stopping) {
+        int64_t now_ns = clock_monotonic_ns();
+        bool found = sweep_rings(worker, now_ns);
+        last_record_ns = found ? now_ns : last_record_ns;
+        bool is_lull = now_ns - last_record_ns > LULL_NS;
+        if (is_lull || now_ns - worker->flushed_ns > OLDEST_NS)
+            flush_batch(worker);
+        if (!found)
+            clock_sleep_ns(is_lull ? NS_PER_MS : 10 * NS_PER_US);
+    }
+    flush_batch(worker);
+    return NULL;
+}
+
+static int start_worker(struct drain *drain, struct ring *rings, uint32_t ring_count)
+{
+    struct worker *worker = &drain->workers[drain->worker_count];
+    worker->drain = drain;
+    worker->rings = rings;
+    worker->ring_count = ring_count;
+    worker->batch = (struct access_batch){ .accesses = worker->accesses, .listed = worker->listed };
+    worker->codec = access_codec_new();
+    int err = worker->codec ? thread_start(&worker->thread, "gputrace-drain", work, worker) : -ENOMEM;
+    if (err)
+        access_codec_free(worker->codec);
+    else
+        drain->worker_count++;
+    return err;
+}
+
+static uint32_t choose_worker_count(uint32_t ring_count)
+{
+    cpu_set_t cores;
+    uint32_t wanted = sched_getaffinity(0, sizeof cores, &cores) ? MOST_WORKERS : CPU_COUNT(&cores) / CORES_PER_WORKER;
+    return MAX(1, MIN(wanted, MIN(ring_count, MOST_WORKERS)));
+}
+
+int drain_start(struct ring *rings, uint32_t ring_count, drain_sink *sink, struct drain **out, struct failure *why)
+{
+    uint32_t count = choose_worker_count(ring_count);
+    struct drain *drain = calloc(1, sizeof *drain + count * sizeof *drain->workers);
+    if (!drain)
+        return FAIL(why, -ENOMEM, "out of memory");
+    drain->sink = sink;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t first = i * ring_count / count, end = (i + 1) * ring_count / count;
+        int err = start_worker(drain, rings + first, end - first);
+        if (err) {
+            drain_stop(drain);
+            return FAIL(why, err, "cannot start a thread: %s", strerror(-err));
+        }
+    }
+    *out = drain;
+    return 0;
+}
+
+void drain_note_writers_died(struct drain *drain)
+{
+    drain->writers_died = true;
+}
+
+void drain_stop(struct drain *drain)
+{
+    drain->is_stopping = true;
+    for (struct worker *worker = drain->workers; worker < drain->workers + drain->worker_count; worker++) {
+        pthread_join(worker->thread, NULL);
+        access_codec_free(worker->codec);
+    }
+    free(drain);
+}

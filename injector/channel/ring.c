@@ -1,0 +1,128 @@
+/* Reads records out of a ring's cells, checking the lap of each. */
+#include "injector/channel/ring.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+#include "proto/access_chunk.h"
+#include "sass/probe_abi.h"
+#include "sass/word.h"
+
+/* Far longer than a running warp takes to write the cells that it has been granted. */
+static const int64_t HOLE_GRACE_NS = 200 * NS_PER_MS;
+
+static struct ring_cell *cell_at(const struct ring *ring, uint32_t position)
+{
+    return &ring->cells[position & ((1U << ring->cell_shift) - 1)];
+}
+
+/* A cell arrives as one store, so once its last word shows this lap, the rest of it is there too. */
+static enum ring_cell_type type_at(const struct ring *ring, uint32_t position)
+{
+    uint32_t word = __atomic_load_n(&cell_at(ring, position)->last_word, __ATOMIC_ACQUIRE);
+    bool is_of_this_lap = !((word ^ position >> ring->cell_shift << RING_LAP_SHIFT) >> RING_LAP_SHIFT);
+    return is_of_this_lap ? word >> RING_TYPE_SHIFT & 3 : RING_CELL_EMPTY;
+}
+
+static bool read_cell(const struct ring *ring, uint32_t position, enum ring_cell_type type, void *out)
+{
+    if (type_at(ring, position) != type)
+        return false;
+    memcpy(out, cell_at(ring, position), RING_CELL_BYTES);
+    return true;
+}
+
+static bool read_lanes(const struct ring *ring, uint32_t count, uint64_t *addresses)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        struct ring_lane lane;
+        if (!read_cell(ring, ring->position + RING_RECORD_CELLS + i, RING_CELL_LANE, &lane))
+            return false;
+        addresses[i] = lane.address;
+    }
+    return true;
+}
+
+static struct access unpack_access(const struct ring_access *access, const struct ring_origin *origin)
+{
+    return (struct access){
+        .address = access->address,
+        .block = origin->block,
+        .pc = (access->site & ((1U << PROBE_SITE_INDEX_BITS) - 1)) * SASS_WORD_BYTES,
+        .mask = access->mask,
+        .lane_stride = origin->lane_stride,
+        .row_stride = origin->row_stride,
+        .warp = origin->fields >> RING_WARP_SHIFT & 31,
+        .row_shift = origin->fields >> RING_ROW_SHIFT_SHIFT & 7,
+        .space = access->site >> PROBE_SITE_SPACE_SHIFT & 3,
+        .kind = access->site >> PROBE_SITE_KIND_SHIFT & 3,
+        .width_shift = access->site >> PROBE_SITE_WIDTH_SHIFT & 7,
+    };
+}
+
+static bool read_record(struct ring *ring, struct access_batch *batch, uint32_t *tags)
+{
+    struct ring_access first;
+    struct ring_origin origin;
+    if (!read_cell(ring, ring->position, RING_CELL_ACCESS, &first) ||
+        !read_cell(ring, ring->position + 1, RING_CELL_ORIGIN, &origin))
+        return false;
+    struct access access = unpack_access(&first, &origin);
+    if (access.row_shift == ACCESS_LISTED) {
+        uint32_t lanes = __builtin_popcount(access.mask);
+        if (!read_lanes(ring, lanes, batch->listed + batch->listed_count))
+            return false;
+        access.lane_stride = 0;
+        access.first_listed = batch->listed_count;
+        batch->listed_count += lanes;
+        ring->position += lanes;
+    }
+    ring->position += RING_RECORD_CELLS;
+    tags[batch->count] = origin.fields & ((1U << RING_TAG_BITS) - 1);
+    batch->accesses[batch->count++] = access;
+    return true;
+}
+
+bool ring_batch_is_full(const struct access_batch *batch)
+{
+    return batch->count == ACCESS_CHUNK_MAX_RECORDS || batch->listed_count + 32 > ACCESS_CHUNK_MAX_LISTED;
+}
+
+uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *tags)
+{
+    uint32_t before = batch->count;
+    while (!ring_batch_is_full(batch) && read_record(ring, batch, tags))
+        ;
+    /* Release: the cells have been copied before a warp can learn that it may overwrite them. */
+    __atomic_store_n(&ring->cursor->freed, ring->position, __ATOMIC_RELEASE);
+    __atomic_store_n(&ring->cursor->heartbeat, ++ring->heartbeat, __ATOMIC_RELAXED);
+    return batch->count - before;
+}
+
+/* How many cells from here on have had every chance to be written. A record that ends past them is still waiting. */
+static uint32_t overdue_cells(const struct ring *ring, bool writers_died)
+{
+    int32_t granted = (1 << ring->cell_shift) - RING_MAX_RECORD_CELLS;
+    if (writers_died)
+        return granted;
+    if (!__atomic_load_n(&ring->cursor->abandoned, __ATOMIC_RELAXED))
+        return 0;
+    int32_t reserved = (int32_t)(__atomic_load_n(&ring->cursor->head, __ATOMIC_RELAXED) - ring->position);
+    return reserved < 0 ? 0 : reserved < granted ? reserved : granted;
+}
+
+void ring_pass_hole(struct ring *ring, int64_t now_ns, bool writers_died)
+{
+    uint32_t overdue = overdue_cells(ring, writers_died);
+    if (!overdue || !ring->stuck_since_ns || ring->stuck_position != ring->position) {
+        ring->stuck_position = ring->position;
+        ring->stuck_since_ns = overdue ? now_ns : 0;
+        return;
+    }
+    if (!writers_died && now_ns - ring->stuck_since_ns < HOLE_GRACE_NS)
+        return;
+    /* Each is emptied, or it would pass for new when its lap's number comes round again. */
+    do
+        __atomic_store_n(&cell_at(ring, ring->position++)->last_word, 0, __ATOMIC_RELAXED);
+    while (--overdue && type_at(ring, ring->position) != RING_CELL_ACCESS);
+}

@@ -1,0 +1,59 @@
+/* Finds the driver and CUPTI. */
+#include "injector/nvidia.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+struct driver driver;
+struct cupti cupti;
+
+static void *find_function(void *library, const char *name, const char **missing)
+{
+    void *function = dlsym(library, name);
+    if (!function)
+        *missing = name;
+    return function;
+}
+
+#define QUOTE(name) #name
+#define FIND_IN_DRIVER(function) driver.function = find_function(library, QUOTE(function), &missing);
+#define FIND_IN_CUPTI(function) cupti.function = find_function(library, QUOTE(function), &missing);
+
+int driver_load(struct failure *why)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY);
+    if (!library)
+        return FAIL(why, -ENOENT, "cannot load the NVIDIA driver: %s", dlerror());
+    const char *missing = NULL;
+    DRIVER_FUNCTIONS(FIND_IN_DRIVER)
+    return missing ? FAIL(why, -ENOSYS, "the NVIDIA driver has no %s: install version 580 or later", missing) : 0;
+}
+
+int cupti_load(struct failure *why)
+{
+    /* Two copies of CUPTI in one process do not get on, so the program's own comes first. */
+    void *library = dlopen("libcupti.so.12", RTLD_LAZY | RTLD_NOLOAD) ?: dlopen("libcupti.so.13", RTLD_LAZY);
+    if (!library)
+        return FAIL(why, -ENOENT, "cannot load CUPTI (%s): add its folder to LD_LIBRARY_PATH", dlerror());
+    const char *missing = NULL;
+    CUPTI_FUNCTIONS(FIND_IN_CUPTI)
+    return missing ? FAIL(why, -ENOSYS, "this CUPTI has no %s: use that of CUDA 13", missing) : 0;
+}
+
+int driver_check(CUresult result, const char *action, struct failure *why)
+{
+    if (result == CUDA_SUCCESS)
+        return 0;
+    const char *name = NULL;
+    driver.cuGetErrorName(result, &name);
+    return FAIL(why, -EIO, "cannot %s: %s", action, name ?: "unknown CUDA error");
+}
+
+int cupti_check(CUptiResult result, const char *action, struct failure *why)
+{
+    if (result == CUPTI_SUCCESS)
+        return 0;
+    const char *name = NULL;
+    cupti.cuptiGetResultString(result, &name);
+    return FAIL(why, -EIO, "cannot %s: %s", action, name ?: "unknown CUPTI error");
+}

@@ -1,0 +1,76 @@
+/* The functions of the driver and of CUPTI that we call. Both are found at run time, so that we link neither. */
+#pragma once
+
+#include <cuda.h>
+#include <cupti.h>
+
+#include "common/failure.h"
+
+#define DRIVER_FUNCTIONS(X)              \
+    X(cuCtxGetCurrent)                   \
+    X(cuCtxGetDevice)                    \
+    X(cuCtxPopCurrent)                   \
+    X(cuCtxPushCurrent)                  \
+    X(cuCtxRecordEvent)                  \
+    X(cuDeviceGetAttribute)              \
+    X(cuDeviceGetName)                   \
+    X(cuDeviceGetUuid)                   \
+    X(cuEventCreate)                     \
+    X(cuEventQuery)                      \
+    X(cuFuncGetAttribute)                \
+    X(cuFuncGetModule)                   \
+    X(cuFuncGetName)                     \
+    X(cuFuncLoad)                        \
+    X(cuFuncSetAttribute)                \
+    X(cuGetErrorName)                    \
+    X(cuKernelGetFunction)               \
+    X(cuLaunchCooperativeKernel)         \
+    X(cuLaunchKernel)                    \
+    X(cuLaunchKernelEx)                  \
+    X(cuMemAlloc)                        \
+    X(cuMemFree)                         \
+    X(cuMemFreeHost)                     \
+    X(cuMemHostAlloc)                    \
+    X(cuMemHostGetDevicePointer)         \
+    X(cuMemHostRegister)                 \
+    X(cuMemHostUnregister)               \
+    X(cuMemcpyDtoDAsync)                 \
+    X(cuMemcpyDtoHAsync)                 \
+    X(cuMemcpyHtoDAsync)                 \
+    X(cuModuleGetFunction)               \
+    X(cuModuleGetGlobal)                 \
+    X(cuModuleLoadData)                  \
+    X(cuModuleUnload)                    \
+    X(cuStreamCreate)                    \
+    X(cuStreamGetCtx)                    \
+    X(cuStreamIsCapturing)               \
+    X(cuStreamQuery)                     \
+    X(cuThreadExchangeStreamCaptureMode)
+
+#define CUPTI_FUNCTIONS(X)            \
+    X(cuptiActivityEnable)            \
+    X(cuptiActivityFlushAll)          \
+    X(cuptiActivityGetNextRecord)     \
+    X(cuptiActivityRegisterCallbacks) \
+    X(cuptiEnableCallback)            \
+    X(cuptiGetResultString)           \
+    X(cuptiSubscribe)                 \
+    X(cuptiUnsubscribe)
+
+/* cuda.h renames some functions, as cuMemAlloc to cuMemAlloc_v2. That holds for these members too. */
+#define POINTER_TO(function) __typeof__(function) *(function);
+
+extern struct driver {
+    DRIVER_FUNCTIONS(POINTER_TO)
+} driver;
+
+extern struct cupti {
+    CUPTI_FUNCTIONS(POINTER_TO)
+} cupti;
+
+int driver_load(struct failure *why);
+int cupti_load(struct failure *why);
+
+/* These return 0 for success. Otherwise they describe the failure, as "cannot <action>: <error>", and return -EIO. */
+int driver_check(CUresult result, const char *action, struct failure *why);
+int cupti_check(CUptiResult result, const char *action, struct failure *why);

@@ -1,0 +1,61 @@
+/* Reads and checks the GPUTRACE_* variables. */
+#include "injector/settings.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "common/macros.h"
+#include "proto/frame.h"
+
+struct settings settings = { .ring_count = 64, .ring_bytes = 512 << 10, .stall_ms = 10000 };
+
+const char *environment_text(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static int read_number(const char *name, uint32_t least, uint32_t most, uint32_t *out, struct failure *why)
+{
+    const char *text = environment_text(name);
+    if (!text)
+        return 0;
+    char *end;
+    long long value = strtoll(text, &end, 10);
+    if (*end || value < least || value > most)
+        return FAIL(why, -EINVAL, "%s is '%s': set it to a whole number from %u to %u", name, text, least, most);
+    *out = value;
+    return 0;
+}
+
+static int read_power_of_two(const char *name, uint32_t least, uint32_t most, uint32_t *out, struct failure *why)
+{
+    int err = read_number(name, least, most, out, why);
+    if (!err && !powerof2(*out))
+        return FAIL(why, -EINVAL, "%s is %u: set it to a power of two", name, *out);
+    return err;
+}
+
+static int read_tier(struct failure *why)
+{
+    static const char *const NAMES[] = { [TIER_UNIFORM] = "uniform", [TIER_SPARE] = "spare", [TIER_SPILL] = "spill" };
+    const char *text = environment_text("GPUTRACE_TIER");
+    if (!text)
+        return 0;
+    settings.tier_is_forced = true;
+    for (settings.tier = 0; settings.tier < LENGTH_OF(NAMES); settings.tier++)
+        if (strcasecmp(text, NAMES[settings.tier]) == 0)
+            return 0;
+    return FAIL(why, -EINVAL, "GPUTRACE_TIER is '%s': set it to uniform, spare or spill, or unset it", text);
+}
+
+int settings_read(struct failure *why)
+{
+    settings.socket_path = environment_text("GPUTRACE_SOCKET") ?: WIRE_DEFAULT_SOCKET;
+    settings.session_token = environment_text("GPUTRACE_SESSION");
+    return read_number("GPUTRACE_STALL_MS", 100, 3600000, &settings.stall_ms, why)
+               ?: read_power_of_two("GPUTRACE_RINGS", 1, 256, &settings.ring_count, why)
+               ?: read_power_of_two("GPUTRACE_RING_BYTES", 2048, 16 << 20, &settings.ring_bytes, why)
+               ?: read_tier(why)
+               ?: selection_read_environment(&settings.selection, why);
+}

@@ -1,0 +1,34 @@
+/* Locks, waits and threads, as a guest in another's process may use them. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "common/clock.h"
+
+/* Set while a thread does our work, so that the CUDA calls it makes are not taken for the program's. */
+extern _Thread_local bool thread_is_ours;
+
+/* The thread takes none of the program's signals. Returns 0 or a negative errno. */
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
+
+static inline pthread_mutex_t *mutex_lock(pthread_mutex_t *mutex)
+{
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+static inline void mutex_unlock_auto(pthread_mutex_t **mutex)
+{
+    pthread_mutex_unlock(*mutex);
+}
+
+/* Holds the mutex until the end of the scope. */
+#define HOLD(mutex) __attribute__((cleanup(mutex_unlock_auto), unused)) pthread_mutex_t *held_ = mutex_lock(mutex)
+
+/* Returns false once the deadline, on the monotonic clock, has passed. */
+static inline bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns)
+{
+    struct timespec deadline = clock_timespec(deadline_ns);
+    return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &deadline) == 0;
+}

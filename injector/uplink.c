@@ -1,0 +1,122 @@
+/* Sends queued frames to the daemon, and gives it up if it stalls. */
+#include "injector/uplink.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "injector/settings.h"
+#include "injector/threads.h"
+#include "proto/socket.h"
+
+enum {
+    QUEUE_BYTES = 16 << 20,
+};
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pthread_t thread;
+    struct buffer queue;
+    atomic_bool is_open;
+    bool is_broken;
+    int fd;
+} uplink = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .fd = -1 };
+
+/* The daemon sees the connection end early, and marks the trace as cut short. Needs the lock. */
+static void give_up(const char *cause)
+{
+    if (!uplink.is_broken)
+        dprintf(STDERR_FILENO, "gputrace: the trace of process %d ends here, and the program goes on: %s\n", getpid(),
+                cause);
+    uplink.is_broken = true;
+    uplink.is_open = false;
+    shutdown(uplink.fd, SHUT_RDWR);
+    pthread_cond_broadcast(&uplink.changed);
+}
+
+/* Swaps the queue for the spent `frames`. Returns false when there will be no more. */
+static bool take_frames(struct buffer *frames)
+{
+    HOLD(&uplink.lock);
+    while (uplink.is_open && !uplink.queue.size)
+        pthread_cond_wait(&uplink.changed, &uplink.lock);
+    struct buffer spent = { .data = frames->data, .capacity = frames->capacity };
+    *frames = uplink.queue;
+    uplink.queue = spent;
+    pthread_cond_broadcast(&uplink.changed);
+    return frames->size && !uplink.is_broken;
+}
+
+static void *send_frames(void *unused)
+{
+    AUTO(buffer_release) struct buffer frames = { 0 };
+    AUTO(envelope_free) Wire__Envelope *answer = NULL;
+    struct failure why;
+    int err = 0;
+    while (!err && take_frames(&frames))
+        err = socket_send_bytes(uplink.fd, buffer_bytes(&frames), settings.stall_ms, &why);
+    if (err || socket_receive(uplink.fd, WIRE__ENVELOPE__BODY_STORED, &answer, settings.stall_ms, &why)) {
+        HOLD(&uplink.lock);
+        give_up(why.message);
+    }
+    return unused;
+}
+
+int uplink_start(int fd, struct failure *why)
+{
+    uplink.fd = fd;
+    uplink.is_open = true;
+    int err = thread_start(&uplink.thread, "gputrace-uplink", send_frames, NULL);
+    if (!err)
+        return 0;
+    uplink_disown();
+    return FAIL(why, err, "cannot start a thread: %s", strerror(-err));
+}
+
+bool uplink_is_open(void)
+{
+    return uplink.is_open;
+}
+
+static void enqueue(const Wire__Envelope *envelope)
+{
+    int err = uplink.is_open ? frame_append(&uplink.queue, envelope) : 0;
+    if (err)
+        give_up(strerror(-err));
+    pthread_cond_broadcast(&uplink.changed);
+}
+
+void uplink_send(const Wire__Envelope *envelope)
+{
+    HOLD(&uplink.lock);
+    enqueue(envelope);
+}
+
+void uplink_wait_for_room(void)
+{
+    HOLD(&uplink.lock);
+    while (uplink.is_open && uplink.queue.size > QUEUE_BYTES)
+        pthread_cond_wait(&uplink.changed, &uplink.lock);
+}
+
+void uplink_finish(void)
+{
+    Wire__ProcessEnd end = WIRE__PROCESS_END__INIT;
+    end.end_ns = clock_epoch_ns();
+    {
+        HOLD(&uplink.lock);
+        enqueue(ENVELOPE(PROCESS_END, process_end, &end));
+        uplink.is_open = false;
+    }
+    pthread_join(uplink.thread, NULL);
+}
+
+void uplink_disown(void)
+{
+    uplink.is_open = false;
+    close_auto(&uplink.fd);
+    uplink.fd = -1;
+}

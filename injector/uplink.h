@@ -1,0 +1,30 @@
+/* The connection to the daemon: a queue of frames, and the thread that sends them. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proto/frame.h"
+
+/* An envelope around `message`, as in ENVELOPE(CHUNK, chunk, &chunk). */
+#define ENVELOPE(KIND, member, message)                                                  \
+    (&(Wire__Envelope){ .base = PROTOBUF_C_MESSAGE_INIT(&wire__envelope__descriptor),    \
+                        .body_case = WIRE__ENVELOPE__BODY_##KIND,                        \
+                        .member = (message) })
+
+/* Takes over a connection on which the process has been announced. */
+int uplink_start(int fd, struct failure *why);
+
+/* False before the start, after the end, and once the daemon is lost. Nothing more should be instrumented then. */
+bool uplink_is_open(void);
+
+/* Queues the envelope, and never waits. A trace with a gap would mislead, so a failure here closes the uplink. */
+void uplink_send(const Wire__Envelope *envelope);
+
+/* Bounds the queue: our own threads call it before they send in bulk. It waits no longer than the daemon may stall. */
+void uplink_wait_for_room(void);
+
+/* Ends the process's trace, and waits until the daemon has stored it or has stalled. */
+void uplink_finish(void);
+
+/* For the child of a fork, which must not keep its parent's connection alive. */
+void uplink_disown(void);
