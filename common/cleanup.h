@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 /* Lets AUTO(destructor) be used on variables of `type`. The destructor is skipped for NULL. */
-#define DEFINE_AUTO(type, destructor)                    \
-    static inline void destructor##_auto(type *variable) \
-    {                                                    \
-        if (*variable)                                   \
-            destructor(*variable);                       \
+#define DEFINE_AUTO(type, destructor)                                \
+    static inline void destructor##_auto(__typeof__(type) *variable) \
+    {                                                                \
+        if (*variable)                                               \
+            destructor(*variable);                                   \
     }
 
 #define AUTO(destructor) __attribute__((cleanup(destructor##_auto)))

@@ -1,4 +1,4 @@
-"""Sums up the results folder of scripts/test: each check's exit status, and the JUnit reports of those that have one."""
+"""Sums up the results of scripts/test: each check's exit status, and the JUnit reports of those that have one."""
 
 import sys
 from collections import Counter
