@@ -29,7 +29,8 @@ static int remove_stale_socket(const char *path, struct failure *why)
     return 0;
 }
 
-static int describe_errno(const char *path, struct failure *why)
+/* Inlined under UBSan, it makes GCC warn of a null path that only the sanitizer's own checks suggest. */
+__attribute__((noinline)) static int describe_errno(const char *path, struct failure *why)
 {
     int err = -errno;
     return FAIL(why, err, "cannot listen at %s: %s; choose another path with --socket", path, strerror(-err));

@@ -53,16 +53,12 @@ static void on_request_stored(struct job *job)
     peer_finish_job(peer, weight_bytes);
 }
 
-/*
- * A launch takes several times more memory unpacked than on the wire. A record can take next to none, but checking it
- * takes time, and the queue should be short in that too.
- */
+/* A launch takes several times more memory unpacked than on the wire. */
 static size_t request_weight_bytes(const struct request *request)
 {
     const Wire__Envelope *envelope = request->envelope;
     size_t launches = envelope->body_case == WIRE__ENVELOPE__BODY_LAUNCHES ? envelope->launches->n_launches : 0;
-    size_t records = envelope->body_case == WIRE__ENVELOPE__BODY_CHUNK ? envelope->chunk->record_count : 0;
-    return sizeof(struct job) + MAX(request->frame_bytes, records) + launches * sizeof(Wire__Launch);
+    return sizeof(struct job) + request->frame_bytes + launches * sizeof(Wire__Launch);
 }
 
 static int submit(struct request *request, enum job_kind kind, bool is_answered)

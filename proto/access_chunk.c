@@ -146,15 +146,29 @@ static int columns_split(struct bytes content, struct bytes columns[COLUMN_COUNT
     return byte_reader_finished(&reader) && sizes[COLUMN_SURPRISES] <= ACCESS_CHUNK_MAX_RECORDS ? 0 : -EBADMSG;
 }
 
-int access_chunk_decode(struct access_codec *codec, struct bytes chunk, struct access_batch *batch)
+static int columns_unpack(struct access_codec *codec, struct bytes chunk, struct bytes columns[COLUMN_COUNT])
 {
     struct byte_reader reader = { .rest = chunk };
     if (byte_read(&reader) != FORMAT)
         return -EBADMSG;
-    struct bytes content, columns[COLUMN_COUNT];
+    struct bytes content;
     int err = decompress(codec, reader.rest, &content);
-    if (!err)
-        err = columns_split(content, columns);
+    return err ?: columns_split(content, columns);
+}
+
+int access_chunk_check(struct access_codec *codec, struct bytes chunk, uint32_t record_count)
+{
+    struct bytes columns[COLUMN_COUNT];
+    int err = columns_unpack(codec, chunk, columns);
+    if (err)
+        return err;
+    return columns[COLUMN_SURPRISES].size == record_count ? 0 : -EBADMSG;
+}
+
+int access_chunk_decode(struct access_codec *codec, struct bytes chunk, struct access_batch *batch)
+{
+    struct bytes columns[COLUMN_COUNT];
+    int err = columns_unpack(codec, chunk, columns);
     if (err)
         return err;
     struct access_batch decoded = {

@@ -23,5 +23,8 @@ DEFINE_AUTO(struct access_codec *, access_codec_free)
  */
 int access_chunk_encode(struct access_codec *codec, const struct access_batch *batch, struct bytes *chunk);
 
+/* Verifies the checksum and the number of records, far faster than decoding. Returns 0, -ENOMEM or -EBADMSG. */
+int access_chunk_check(struct access_codec *codec, struct bytes chunk, uint32_t record_count);
+
 /* Returns 0, -ENOMEM or -EBADMSG. `*batch` lasts until the codec's next use. */
 int access_chunk_decode(struct access_codec *codec, struct bytes chunk, struct access_batch *batch);

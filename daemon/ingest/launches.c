@@ -159,17 +159,15 @@ int launches_add(struct store *store, struct stored_process *process, const Wire
     return err;
 }
 
-/* So that a record which counts as stored is one that can be read. */
+/* Not by decoding it: this one thread would then limit the rate of all clients together. */
 static int check_chunk_data(struct store *store, const Wire__Chunk *chunk)
 {
     store->codec = store->codec ?: access_codec_new();
-    struct access_batch batch = { 0 };
-    int err = store->codec
-                  ? access_chunk_decode(store->codec, (struct bytes){ chunk->data.data, chunk->data.len }, &batch)
-                  : -ENOMEM;
+    struct bytes data = { chunk->data.data, chunk->data.len };
+    int err = store->codec ? access_chunk_check(store->codec, data, chunk->record_count) : -ENOMEM;
     if (err == -ENOMEM)
         return STORE_OUT_OF_MEMORY(store);
-    if (err || batch.count != chunk->record_count)
+    if (err)
         return STORE_REFUSE(store, "a chunk of launch %" PRIu64 " is damaged: it does not hold its %u records",
                             chunk->launch_seq, chunk->record_count);
     return 0;
