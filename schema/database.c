@@ -132,14 +132,15 @@ static bool header_is_blank(const struct file_header *header)
 static int check_header(sqlite3 *db, const char *path, bool *is_empty, struct failure *why)
 {
     sqlite3_file *file = NULL;
-    sqlite3_int64 size_bytes = 0;
     struct file_header header = { 0 };
     sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, &file);
-    if (file->pMethods->xFileSize(file, &size_bytes) != SQLITE_OK)
-        return FAIL(why, -EIO, "cannot read %s: %s; " CHOOSE_ANOTHER, path, strerror(errno));
-    *is_empty = size_bytes == 0;
+    /* Not xFileSize, which calls a file of one byte empty. */
+    int result = file->pMethods->xRead(file, &header, 1, 0);
+    *is_empty = result == SQLITE_IOERR_SHORT_READ;
     if (*is_empty)
         return 0;
+    if (result != SQLITE_OK)
+        return FAIL(why, -EIO, "cannot read %s: %s; " CHOOSE_ANOTHER, path, strerror(errno));
     if (file->pMethods->xRead(file, &header, sizeof header, 0) != SQLITE_OK ||
         memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0)
         return FAIL(why, -EINVAL, "%s is not a gputrace database, nor any SQLite file; " CHOOSE_ANOTHER, path);
@@ -191,6 +192,19 @@ static int switch_to_wal(sqlite3 *db)
     }
 }
 
+/* A full check would read gigabytes. This reads one row of each table: if it can, the one that new rows follow. */
+static int check_table_ends(sqlite3 *db, struct failure *why)
+{
+    static const char PROBES[] = "SELECT group_concat(printf('SELECT 1 FROM \"%w\" NOT INDEXED %s LIMIT 1', name, "
+                                 "iif(sql LIKE '%WITHOUT ROWID', '', 'ORDER BY rowid DESC')), ';') "
+                                 "FROM sqlite_schema WHERE name GLOB 'stored_*' AND type = 'table'";
+    AUTO(sqlite3_finalize) sqlite3_stmt *probes = NULL;
+    if (sqlite3_prepare_v2(db, PROBES, -1, &probes, NULL) != SQLITE_OK || sqlite3_step(probes) != SQLITE_ROW ||
+        sqlite3_exec(db, (const char *)sqlite3_column_text(probes, 0), NULL, NULL, NULL) != SQLITE_OK)
+        return database_explain_error(db, "write", why);
+    return 0;
+}
+
 /* The tables come before WAL mode, so that the header in the file itself always says whose it is. */
 static int prepare_for_writing(sqlite3 *db, const char *path, bool is_empty, struct failure *why)
 {
@@ -205,12 +219,22 @@ static int prepare_for_writing(sqlite3 *db, const char *path, bool is_empty, str
         migrate_read_version(db, &version) != SQLITE_OK ||
         (version < FORMAT_VERSION && migrate_to_current(db, &version) != SQLITE_OK))
         return database_explain_error(db, "write", why);
-    int err = check_version(path, version, why);
-    if (err) {
-        sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    int err = check_version(path, version, why) ?: check_table_ends(db, why);
+    if (err)
         return err;
-    }
     return switch_to_wal(db) == SQLITE_OK ? 0 : database_explain_error(db, "write", why);
+}
+
+/* A plain close would move the log into the file. An empty log is one that we made by looking, and is removed. */
+static void close_refused(sqlite3 *db)
+{
+    struct stat log;
+    if (stat(sqlite3_filename_wal(sqlite3_db_filename(db, "main")), &log) == 0 && log.st_size > 0) {
+        sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        sqlite3_close(db);
+    } else {
+        database_close(db);
+    }
 }
 
 int database_open_for_writing(const char *path, sqlite3 **out, struct failure *why)
@@ -224,9 +248,12 @@ int database_open_for_writing(const char *path, sqlite3 **out, struct failure *w
         err = open_file(path, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &db, why);
     if (!err)
         err = check_header(db, path, &is_empty, why);
-    if (!err)
-        err = prepare_for_writing(db, path, is_empty, why);
-    if (!err)
+    if (err)
+        return err;
+    err = prepare_for_writing(db, path, is_empty, why);
+    if (err)
+        close_refused(TAKE(db));
+    else
         *out = TAKE(db);
     return err;
 }
@@ -261,9 +288,12 @@ int database_open_for_reading(const char *path, sqlite3 **out, struct failure *w
         err = check_header(db, path, &is_empty, why);
     if (!err && is_empty)
         err = FAIL(why, -EINVAL, "%s is empty, not a gputrace database; record into it with `gputrace run`", path);
-    if (!err)
-        err = prepare_for_reading(db, path, why);
-    if (!err)
+    if (err)
+        return err;
+    err = prepare_for_reading(db, path, why);
+    if (err)
+        close_refused(TAKE(db));
+    else
         *out = TAKE(db);
     return err;
 }
