@@ -32,7 +32,9 @@ class Access:
 
 def random_access(rng, block, warp):
     lanes = sorted(rng.sample(range(32), rng.choice([1, 7, 31, 32, 32])))
-    access = Access(block, warp, 16 * rng.randrange(6), {}, rng.choice(SPACES), rng.choice(KINDS), 2 ** rng.randrange(5))
+    access = Access(
+        block, warp, 16 * rng.randrange(6), {}, rng.choice(SPACES), rng.choice(KINDS), 2 ** rng.randrange(5)
+    )
     base = rng.randrange(2**32, 2**47)
     if rng.random() < 0.3:
         access.addresses = {lane: rng.randrange(2**47) for lane in lanes}

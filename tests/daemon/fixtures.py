@@ -1,11 +1,13 @@
 """The fixtures of the daemon's tests, which the schema's use too."""
 
+import random
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from daemon.access_model import gather
 from daemon.harness import Daemons
 
 
@@ -36,3 +38,8 @@ def encode_chunk(build_dir):
         return {"record_count": len(accesses), "data": data}
 
     return encode
+
+
+@pytest.fixture(scope="session")
+def five_records(encode_chunk):
+    return encode_chunk(gather(random.Random(1), 5))

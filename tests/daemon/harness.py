@@ -12,6 +12,8 @@ from daemon import messages, wire
 
 # Only so that a hang fails and does not stall the suite.
 PATIENCE_S = 60
+# For tests run as root, whom no permission stops.
+OTHER_UID = 65534
 
 
 def query(database, sql, *parameters):
@@ -108,6 +110,16 @@ class Daemon:
         """Returns its status, output and errors."""
         output, errors = self.process.communicate(timeout=PATIENCE_S)
         return self.process.returncode, output, errors
+
+    def failure(self):
+        """The one line with which it refuses to start."""
+        status, output, errors = self.wait()
+        assert (status, output, errors.count("\n")) == (1, "", 1), errors
+        return errors
+
+    def stop(self):
+        self.process.terminate()
+        assert self.wait() == (0, "", "")
 
     def kill(self):
         self.process.kill()

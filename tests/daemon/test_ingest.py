@@ -2,21 +2,14 @@
 
 import os
 import pwd
-import random
 import signal
 
 import pytest
 
 from daemon import messages as m
-from daemon.access_model import gather
 
 LOSSES = "SELECT launch_id, severity, cause, count FROM diagnostics"
 RECORDS = "SELECT finished, records, records_lost FROM launches ORDER BY seq"
-
-
-@pytest.fixture(scope="module")
-def five_records(encode_chunk):
-    return encode_chunk(gather(random.Random(1), 5))
 
 
 def test_a_session_and_its_process_are_stored(daemon):
@@ -91,9 +84,9 @@ def test_what_was_not_measured_is_null(daemon):
 
 def test_a_kernel_is_stored_with_its_instructions_and_graph(daemon):
     daemon.trace(m.kernel())
-    assert daemon.query("SELECT id, name, mangled_name, code_hash, arch, registers, instruction_count FROM kernels") == [
-        (1, "saxpy", "_Z5saxpy", "c0de", "sm_90", 16, 6)
-    ]
+    assert daemon.query(
+        "SELECT id, name, mangled_name, code_hash, arch, registers, instruction_count FROM kernels"
+    ) == [(1, "saxpy", "_Z5saxpy", "c0de", "sm_90", 16, 6)]
     assert daemon.query("SELECT pc, bb_pc, opcode FROM instructions ORDER BY pc") == [
         (0, 0, "MOV"),
         (16, 16, "LDG"),

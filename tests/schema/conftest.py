@@ -1,1 +1,1 @@
-from daemon.fixtures import daemon, daemons, encode_chunk, folder  # noqa: F401
+from daemon.fixtures import daemon, daemons, encode_chunk, five_records, folder  # noqa: F401

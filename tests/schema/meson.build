@@ -1,0 +1,1 @@
+executable('read-tool', 'read_tool.c', dependencies: schema_dep)

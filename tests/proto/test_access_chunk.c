@@ -1,0 +1,232 @@
+/* Accesses come back from a chunk as they went in, and a damaged chunk is never taken for a good one. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <string.h>
+
+#include "tests/proto/batches.h"
+
+static uint64_t random_bits(unsigned bits)
+{
+    static uint64_t state = 1;
+    state ^= state << 13;
+    state ^= state >> 7;
+    state ^= state << 17;
+    return bits ? state >> (64 - bits) : 0;
+}
+
+static uint64_t random_below(uint64_t limit)
+{
+    return random_bits(63) % limit;
+}
+
+static void add_random_access(struct access_batch *batch, unsigned block_bits, unsigned warp_bits)
+{
+    uint32_t pc = random_bits(1) ? 16 * random_bits(2) : random_bits(32);
+    struct access *access =
+        batch_add(batch, random_bits(block_bits), random_bits(warp_bits), pc, random_bits(random_below(65)));
+    if (random_bits(1))
+        return;
+    access->mask = (uint32_t)(random_bits(random_below(33)) | 1U << random_bits(5));
+    access->space = random_bits(2);
+    access->kind = random_below(3);
+    access->width_shift = random_bits(3);
+    access->row_shift = 1 + random_below(5);
+    access->lane_stride = (int32_t)random_bits(32);
+    access->row_stride = (int32_t)random_bits(32);
+    if (random_bits(1))
+        return;
+    uint64_t addresses[32];
+    unsigned bits = random_below(65), alignment = random_bits(1) ? 0 : random_below(64);
+    for (size_t i = 0; i < LENGTH_OF(addresses); i++)
+        addresses[i] = access->address + (random_bits(bits) << alignment);
+    batch_list_lanes(batch, addresses);
+}
+
+static struct access_batch random_batch(uint32_t count, unsigned block_bits, unsigned warp_bits)
+{
+    struct access_batch batch = batch_empty();
+    while (batch.count < count)
+        add_random_access(&batch, block_bits, warp_bits);
+    return batch;
+}
+
+static struct bytes encode(struct access_codec *codec, const struct access_batch *batch)
+{
+    struct bytes chunk = { 0 };
+    assert_int_equal(access_chunk_encode(codec, batch, &chunk), 0);
+    return chunk;
+}
+
+/* Returns the chunk's size. */
+static size_t round_trip(const struct access_batch *batch)
+{
+    AUTO(access_codec_free) struct access_codec *encoder = access_codec_new();
+    AUTO(access_codec_free) struct access_codec *decoder = access_codec_new();
+    struct bytes chunk = encode(encoder, batch);
+    assert_chunk_holds(decoder, chunk, batch);
+    return chunk.size;
+}
+
+static void test_lanes_follow_their_pattern_from_the_first_active_one(void **state)
+{
+    (void)state;
+    struct access access = { .address = 1000, .mask = ~3U, .row_shift = 2, .lane_stride = -8, .row_stride = 100 };
+    assert_int_equal(access_lane_address(NULL, &access, 2), 1000);
+    assert_int_equal(access_lane_address(NULL, &access, 5), 976);
+    assert_int_equal(access_lane_address(NULL, &access, 6), 1100);
+    assert_int_equal(access_lane_address(NULL, &access, 31), 1692);
+}
+
+static void test_random_batches_survive_codecs_that_are_reused(void **state)
+{
+    (void)state;
+    AUTO(access_codec_free) struct access_codec *encoder = access_codec_new();
+    AUTO(access_codec_free) struct access_codec *decoder = access_codec_new();
+    for (uint32_t count = 0; count < 600; count++) {
+        struct access_batch batch = random_batch(count, count % 33, random_below(9));
+        assert_chunk_holds(decoder, encode(encoder, &batch), &batch);
+    }
+}
+
+static void test_the_largest_batch_survives(void **state)
+{
+    (void)state;
+    struct access_batch batch = batch_empty();
+    while (batch.count < ACCESS_CHUNK_MAX_RECORDS) {
+        struct access *access = batch_add(&batch, random_bits(32), random_bits(8), random_bits(32), random_bits(64));
+        access->lane_stride = (int32_t)random_bits(32);
+        access->row_stride = (int32_t)random_bits(32);
+        uint64_t addresses[32];
+        for (size_t i = 0; i < LENGTH_OF(addresses); i++)
+            addresses[i] = random_bits(64);
+        if (batch.listed_count < ACCESS_CHUNK_MAX_LISTED)
+            batch_list_lanes(&batch, addresses);
+    }
+    round_trip(&batch);
+}
+
+static void test_thousands_of_interleaved_even_warps_take_under_a_byte_an_access(void **state)
+{
+    (void)state;
+    enum {
+        RESIDENT_WARPS = 8192,
+        BLOCK_WARPS = 8,
+        SITES = 3
+    };
+    static uint32_t steps[RESIDENT_WARPS];
+    struct access_batch batch = batch_empty();
+    while (batch.count < ACCESS_CHUNK_MAX_RECORDS) {
+        uint32_t slot = random_below(RESIDENT_WARPS);
+        uint64_t site = steps[slot] % SITES, warp = steps[slot] / SITES * RESIDENT_WARPS + slot;
+        steps[slot]++;
+        batch_add(&batch, warp / BLOCK_WARPS, warp % BLOCK_WARPS, 48 * site, ((site + 9) << 40) + 128 * warp);
+    }
+    assert_in_range(round_trip(&batch), 1, batch.count);
+}
+
+static void test_batches_that_break_the_rules_are_refused(void **state)
+{
+    (void)state;
+    static const struct access BROKEN[] = {
+        { .mask = 0, .row_shift = ACCESS_ONE_ROW },
+        { .mask = 0, .row_shift = ACCESS_LISTED },
+        { .mask = 1, .row_shift = ACCESS_ONE_ROW + 1 },
+        { .mask = 1, .row_shift = 8 },
+        { .mask = 1, .row_shift = ACCESS_ONE_ROW, .kind = 3 },
+        { .mask = 7, .row_shift = ACCESS_LISTED },
+        { .mask = 3, .row_shift = ACCESS_LISTED, .first_listed = 1 },
+    };
+    AUTO(access_codec_free) struct access_codec *codec = access_codec_new();
+    struct access_batch batch = batch_empty();
+    struct bytes chunk;
+    batch.count = 1;
+    batch.listed_count = 2;
+    for (size_t i = 0; i < LENGTH_OF(BROKEN); i++) {
+        batch.accesses[0] = BROKEN[i];
+        assert_int_equal(access_chunk_encode(codec, &batch, &chunk), -EINVAL);
+    }
+    batch = batch_empty();
+    while (batch.count <= ACCESS_CHUNK_MAX_RECORDS)
+        batch_add(&batch, 0, 0, 0, 0);
+    assert_int_equal(access_chunk_encode(codec, &batch, &chunk), -EINVAL);
+    batch.count = 1;
+    assert_chunk_holds(codec, encode(codec, &batch), &batch);
+}
+
+static void test_a_chunk_of_the_wrong_length_or_count_is_damaged(void **state)
+{
+    (void)state;
+    AUTO(access_codec_free) struct access_codec *codec = access_codec_new();
+    struct access_batch batch = random_batch(20, 3, 2), decoded;
+    struct bytes whole = encode(codec, &batch);
+    for (size_t size = 1; size <= whole.size + 1; size++) {
+        AUTO(free) uint8_t *copy = calloc(size, 1);
+        memcpy(copy, whole.data, MIN(size, whole.size));
+        int expected = size == whole.size ? 0 : -EBADMSG;
+        assert_int_equal(access_chunk_decode(codec, (struct bytes){ copy, size }, &decoded), expected);
+        assert_int_equal(access_chunk_check(codec, (struct bytes){ copy, size }, batch.count), expected);
+    }
+    assert_int_equal(access_chunk_decode(codec, (struct bytes){ 0 }, &decoded), -EBADMSG);
+    assert_int_equal(access_chunk_check(codec, whole, batch.count + 1), -EBADMSG);
+    assert_int_equal(access_chunk_check(codec, chunk_wrap(chunk_unwrap(whole), 0), batch.count), -EBADMSG);
+}
+
+/* zstd ignores a few bits of its frames. */
+static void test_a_flipped_bit_is_noticed_or_changes_nothing(void **state)
+{
+    (void)state;
+    AUTO(access_codec_free) struct access_codec *codec = access_codec_new();
+    struct access_batch batch = random_batch(30, 3, 2), decoded;
+    struct bytes whole = encode(codec, &batch);
+    AUTO(free) uint8_t *copy = malloc(whole.size);
+    struct bytes flipped = { copy, whole.size };
+    for (size_t bit = 0; bit < 8 * whole.size; bit++) {
+        memcpy(copy, whole.data, whole.size);
+        copy[bit / 8] ^= 1 << bit % 8;
+        if (access_chunk_check(codec, flipped, batch.count) == 0)
+            assert_chunk_holds(codec, flipped, &batch);
+        else
+            assert_int_equal(access_chunk_decode(codec, flipped, &decoded), -EBADMSG);
+    }
+}
+
+/* Whatever is decoded must keep the rules of access.h, which the encoder checks. */
+static void test_wrong_columns_under_a_right_checksum_are_refused_or_valid(void **state)
+{
+    (void)state;
+    AUTO(access_codec_free) struct access_codec *codec = access_codec_new();
+    AUTO(access_codec_free) struct access_codec *checker = access_codec_new();
+    unsigned refused = 0;
+    for (int round = 0; round < 5000; round++) {
+        struct access_batch batch = random_batch(12, 2, 8), decoded;
+        struct bytes content = chunk_unwrap(encode(codec, &batch));
+        ((uint8_t *)content.data)[random_below(content.size)] = random_bits(random_below(9));
+        int err = access_chunk_decode(codec, chunk_wrap(content, 1), &decoded);
+        refused += err != 0;
+        if (err)
+            assert_int_equal(err, -EBADMSG);
+        else
+            assert_chunk_holds(checker, encode(checker, &decoded), &decoded);
+    }
+    assert_in_range(refused, 1, 4999);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_lanes_follow_their_pattern_from_the_first_active_one),
+        cmocka_unit_test(test_random_batches_survive_codecs_that_are_reused),
+        cmocka_unit_test(test_the_largest_batch_survives),
+        cmocka_unit_test(test_thousands_of_interleaved_even_warps_take_under_a_byte_an_access),
+        cmocka_unit_test(test_batches_that_break_the_rules_are_refused),
+        cmocka_unit_test(test_a_chunk_of_the_wrong_length_or_count_is_damaged),
+        cmocka_unit_test(test_a_flipped_bit_is_noticed_or_changes_nothing),
+        cmocka_unit_test(test_wrong_columns_under_a_right_checksum_are_refused_or_valid),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,100 @@
+-- A database of format 1, as `sqlite3 .dump` gives it.
+PRAGMA application_id = 1196447060;
+PRAGMA user_version = 1;
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE stored_sessions ( id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))), command TEXT NOT NULL, host TEXT NOT NULL, user TEXT NOT NULL, job_id TEXT, collect TEXT NOT NULL, selection TEXT NOT NULL, start_ns INTEGER NOT NULL, end_ns INTEGER, exit_status INTEGER, signal INTEGER, state TEXT NOT NULL DEFAULT 'running', launch_count INTEGER NOT NULL DEFAULT 0, record_count INTEGER NOT NULL DEFAULT 0, lost_record_count INTEGER NOT NULL DEFAULT 0, stored_bytes INTEGER NOT NULL DEFAULT 0
+);
+INSERT INTO stored_sessions VALUES(1,'b6026d0657baaee55b3d6cf91bf694a0','./app','node1','root',NULL,'timeline,counts','',1000,9000,0,NULL,'complete',1,1,0,69);
+CREATE TABLE stored_processes ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, host TEXT NOT NULL, pid INTEGER NOT NULL, command TEXT NOT NULL, rank INTEGER, exit_ns INTEGER
+);
+INSERT INTO stored_processes VALUES(1,1,'node1',42,'./app',NULL,8000);
+CREATE TABLE stored_devices ( id INTEGER PRIMARY KEY, name TEXT NOT NULL, uuid TEXT NOT NULL, arch TEXT NOT NULL, UNIQUE (uuid, name, arch)
+);
+INSERT INTO stored_devices VALUES(1,'H100','GPU-1','sm_90');
+CREATE TABLE stored_kernels ( id INTEGER PRIMARY KEY, name TEXT NOT NULL, mangled_name TEXT NOT NULL, variant TEXT NOT NULL, code_hash TEXT, arch TEXT, registers INTEGER, instruction_count INTEGER, instruction_bytes INTEGER, UNIQUE (mangled_name, variant)
+);
+INSERT INTO stored_kernels VALUES(1,'saxpy','_Z5saxpy','c0de','c0de','sm_90',16,6,16);
+CREATE TABLE stored_instructions ( kernel_id INTEGER NOT NULL REFERENCES stored_kernels, pc INTEGER NOT NULL, bb_pc INTEGER NOT NULL, opcode TEXT NOT NULL, sass TEXT, file TEXT, line INTEGER, PRIMARY KEY (kernel_id, pc)
+) WITHOUT ROWID;
+INSERT INTO stored_instructions VALUES(1,0,0,'MOV',NULL,NULL,NULL);
+INSERT INTO stored_instructions VALUES(1,16,16,'LDG',NULL,NULL,NULL);
+INSERT INTO stored_instructions VALUES(1,32,16,'BAR',NULL,NULL,NULL);
+INSERT INTO stored_instructions VALUES(1,48,16,'MOV',NULL,NULL,NULL);
+INSERT INTO stored_instructions VALUES(1,64,16,'BRA',NULL,NULL,NULL);
+INSERT INTO stored_instructions VALUES(1,80,80,'EXIT',NULL,NULL,NULL);
+CREATE TABLE stored_basic_blocks ( kernel_id INTEGER NOT NULL REFERENCES stored_kernels, pc INTEGER NOT NULL, length INTEGER NOT NULL, loop_depth INTEGER NOT NULL, PRIMARY KEY (kernel_id, pc)
+) WITHOUT ROWID;
+INSERT INTO stored_basic_blocks VALUES(1,0,1,0);
+INSERT INTO stored_basic_blocks VALUES(1,16,4,1);
+INSERT INTO stored_basic_blocks VALUES(1,80,1,0);
+CREATE TABLE stored_edges ( kernel_id INTEGER NOT NULL REFERENCES stored_kernels, from_pc INTEGER NOT NULL, to_pc INTEGER NOT NULL, PRIMARY KEY (kernel_id, from_pc, to_pc)
+) WITHOUT ROWID;
+INSERT INTO stored_edges VALUES(1,0,16);
+INSERT INTO stored_edges VALUES(1,16,16);
+INSERT INTO stored_edges VALUES(1,16,80);
+CREATE TABLE stored_layouts ( id INTEGER PRIMARY KEY, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, lengths BLOB NOT NULL, UNIQUE (kernel_id, lengths)
+);
+INSERT INTO stored_layouts VALUES(1,1,X'01000000020000000200000001000000');
+CREATE TABLE stored_launches ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, seq INTEGER NOT NULL, finished INTEGER NOT NULL, device_id INTEGER REFERENCES stored_devices, stream INTEGER, graph_id INTEGER, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, grid_x INTEGER NOT NULL, grid_y INTEGER NOT NULL, grid_z INTEGER NOT NULL, block_x INTEGER NOT NULL, block_y INTEGER NOT NULL, block_z INTEGER NOT NULL, shared_bytes INTEGER, queued_ns INTEGER, start_ns INTEGER, end_ns INTEGER, instrumented INTEGER NOT NULL, skip_reason TEXT, records INTEGER, records_lost INTEGER, warp_instructions INTEGER, thread_instructions INTEGER, UNIQUE (session_id, process_id, seq)
+);
+INSERT INTO stored_launches VALUES(1,1,1,0,1,1,NULL,NULL,1,1,1,1,32,1,1,NULL,NULL,NULL,NULL,1,NULL,1,0,18,576);
+CREATE TABLE stored_launch_counts ( launch_id INTEGER PRIMARY KEY REFERENCES stored_launches, layout_id INTEGER NOT NULL REFERENCES stored_layouts, counts BLOB NOT NULL
+);
+INSERT INTO stored_launch_counts VALUES(1,1,X'010600000000000000');
+CREATE TABLE stored_chunks ( id INTEGER PRIMARY KEY, launch_id INTEGER NOT NULL REFERENCES stored_launches, kind INTEGER NOT NULL, record_count INTEGER NOT NULL, data BLOB NOT NULL
+);
+INSERT INTO stored_chunks VALUES(1,1,1,1,X'0128b52ffd241948000001020104040202011f10000000000800001020000021000000200000800200001000008040100000050309000005eb86a85f');
+CREATE TABLE stored_totals ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, launches INTEGER NOT NULL
+);
+INSERT INTO stored_totals VALUES(1,1,1,1,1);
+CREATE TABLE stored_block_totals ( totals_id INTEGER NOT NULL REFERENCES stored_totals, first_pc INTEGER NOT NULL, end_pc INTEGER NOT NULL, warp_count INTEGER NOT NULL, thread_count INTEGER NOT NULL, PRIMARY KEY (totals_id, first_pc)
+) WITHOUT ROWID;
+INSERT INTO stored_block_totals VALUES(1,0,16,3,96);
+INSERT INTO stored_block_totals VALUES(1,16,48,3,96);
+INSERT INTO stored_block_totals VALUES(1,48,80,3,96);
+INSERT INTO stored_block_totals VALUES(1,80,96,3,96);
+CREATE TABLE stored_diagnostics ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER REFERENCES stored_processes, launch_id INTEGER REFERENCES stored_launches, severity TEXT NOT NULL, cause TEXT NOT NULL, count INTEGER NOT NULL, message TEXT NOT NULL
+);
+INSERT INTO stored_diagnostics VALUES(1,1,1,NULL,'warning','ring_full',1,'dropped');
+DELETE FROM sqlite_sequence;
+INSERT INTO sqlite_sequence VALUES('stored_sessions',1);
+CREATE INDEX stored_processes_by_session ON stored_processes (session_id);
+CREATE INDEX stored_chunks_by_launch ON stored_chunks (launch_id);
+CREATE INDEX stored_totals_by_session ON stored_totals (session_id, kernel_id);
+CREATE UNIQUE INDEX stored_diagnostics_once
+ ON stored_diagnostics (session_id, ifnull(process_id, 0), ifnull(launch_id, 0), severity, cause, message);
+CREATE VIEW sessions AS
+SELECT id, command, host, user, job_id, collect, selection, start_ns, end_ns, exit_status, signal, state, launch_count, record_count, lost_record_count, stored_bytes, uuid
+FROM stored_sessions;
+CREATE VIEW last_session AS
+SELECT * FROM sessions ORDER BY id DESC LIMIT 1;
+CREATE VIEW processes AS
+SELECT id, session_id, host, pid, command, rank, exit_ns FROM stored_processes;
+CREATE VIEW devices AS
+SELECT id, name, uuid, arch FROM stored_devices;
+CREATE VIEW kernels AS
+SELECT id, name, mangled_name, code_hash, arch, registers, instruction_count FROM stored_kernels;
+CREATE VIEW launches AS
+SELECT l.id AS id, session_id, process_id, seq, device_id, stream, graph_id, NULL AS graph_launch, NULL AS graph_node, NULL AS range_id, kernel_id, k.name AS kernel_name, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, queued_ns, start_ns, end_ns, end_ns - start_ns AS duration_ns, finished, instrumented, skip_reason, records, records_lost, warp_instructions, thread_instructions
+FROM stored_launches AS l
+JOIN stored_kernels AS k ON k.id = l.kernel_id;
+CREATE VIEW instructions AS
+SELECT kernel_id, pc, bb_pc, opcode, sass, file, line FROM stored_instructions;
+CREATE VIEW basic_blocks AS
+SELECT kernel_id, pc, length, loop_depth FROM stored_basic_blocks;
+CREATE VIEW bb_edges AS
+SELECT kernel_id, from_pc, to_pc FROM stored_edges;
+CREATE VIEW instruction_counts AS
+SELECT session_id, process_id, t.kernel_id AS kernel_id, k.name AS kernel_name, launches, pc, opcode, warp_count, thread_count
+FROM stored_totals AS t
+JOIN stored_kernels AS k ON k.id = t.kernel_id
+CROSS JOIN stored_block_totals AS b ON b.totals_id = t.id
+CROSS JOIN stored_instructions AS i ON i.kernel_id = t.kernel_id AND i.pc >= b.first_pc AND i.pc < b.end_pc;
+CREATE VIEW opcode_counts AS
+SELECT session_id, process_id, kernel_id, kernel_name, launches, opcode, sum(warp_count) AS warp_count, sum(thread_count) AS thread_count
+FROM instruction_counts
+GROUP BY session_id, process_id, kernel_id, launches, opcode;
+CREATE VIEW diagnostics AS
+SELECT session_id, process_id, launch_id, severity, cause, count, message FROM stored_diagnostics;
+COMMIT;
