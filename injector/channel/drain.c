@@ -92,8 +92,10 @@ static uint32_t sweep_rings(struct worker *worker, int64_t now_ns)
     uint32_t total = 0;
     for (struct ring *ring = worker->rings; ring < worker->rings + worker->ring_count; ring++) {
         uint32_t count = ring_read(ring, &worker->batch, worker->tags);
-        if (!count)
-            ring_pass_hole(ring, now_ns, worker->drain->writers_died);
+        if (!count && worker->drain->writers_died)
+            ring_salvage(ring);
+        else if (!count)
+            ring_pass_hole(ring, now_ns);
         if (ring_batch_is_full(&worker->batch))
             flush_batch(worker);
         total += count;

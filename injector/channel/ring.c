@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/macros.h"
 #include "proto/access_chunk.h"
 #include "sass/probe_abi.h"
 #include "sass/word.h"
@@ -99,30 +100,33 @@ uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *tags
     return batch->count - before;
 }
 
-/* How many cells from here on have had every chance to be written. A record that ends past them is still waiting. */
-static uint32_t overdue_cells(const struct ring *ring, bool writers_died)
+/* How many cells from here on have been granted to warps. A record that ends past them is still waiting for room. */
+static uint32_t granted_cells(const struct ring *ring)
 {
-    int32_t granted = (1 << ring->cell_shift) - RING_MAX_RECORD_CELLS;
-    if (writers_died)
-        return granted;
-    if (!__atomic_load_n(&ring->cursor->abandoned, __ATOMIC_RELAXED))
-        return 0;
     int32_t reserved = (int32_t)(__atomic_load_n(&ring->cursor->head, __ATOMIC_RELAXED) - ring->position);
-    return reserved < 0 ? 0 : reserved < granted ? reserved : granted;
+    return MAX(0, MIN(reserved, (1 << ring->cell_shift) - RING_MAX_RECORD_CELLS));
 }
 
-void ring_pass_hole(struct ring *ring, int64_t now_ns, bool writers_died)
+/* Each cell is emptied, or it would pass for new when its lap's number comes round again. */
+static bool skip_to_next_record(struct ring *ring, uint32_t most_cells)
 {
-    uint32_t overdue = overdue_cells(ring, writers_died);
-    if (!overdue || !ring->stuck_since_ns || ring->stuck_position != ring->position) {
-        ring->stuck_position = ring->position;
-        ring->stuck_since_ns = overdue ? now_ns : 0;
-        return;
-    }
-    if (!writers_died && now_ns - ring->stuck_since_ns < HOLE_GRACE_NS)
-        return;
-    /* Each is emptied, or it would pass for new when its lap's number comes round again. */
     do
         __atomic_store_n(&cell_at(ring, ring->position++)->last_word, 0, __ATOMIC_RELAXED);
-    while (--overdue && type_at(ring, ring->position) != RING_CELL_ACCESS);
+    while (--most_cells && type_at(ring, ring->position) != RING_CELL_ACCESS);
+    return most_cells;
+}
+
+void ring_pass_hole(struct ring *ring, int64_t now_ns)
+{
+    if (!__atomic_load_n(&ring->cursor->abandoned, __ATOMIC_RELAXED))
+        return;
+    if (!ring->hole.cells || ring->hole.position != ring->position)
+        ring->hole = (struct ring_hole){ ring->position, granted_cells(ring), now_ns };
+    else if (now_ns - ring->hole.seen_ns >= HOLE_GRACE_NS)
+        skip_to_next_record(ring, ring->hole.cells);
+}
+
+void ring_salvage(struct ring *ring)
+{
+    ring->is_exhausted = ring->is_exhausted || !skip_to_next_record(ring, 1U << ring->cell_shift);
 }

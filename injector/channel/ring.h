@@ -11,14 +11,21 @@ struct ring_cell {
     uint32_t last_word;
 };
 
+/* Cells that were reserved, and were not written when the reader first reached them. */
+struct ring_hole {
+    uint32_t position;
+    uint32_t cells;
+    int64_t seen_ns;
+};
+
 struct ring {
     struct ring_cell *cells;
     struct ring_host_cursor *cursor;
     uint32_t cell_shift;
     uint32_t position;
     uint32_t heartbeat;
-    uint32_t stuck_position;
-    int64_t stuck_since_ns; /* 0 unless the reader is waiting at what may be a hole. */
+    struct ring_hole hole;
+    bool is_exhausted;
 };
 
 /*
@@ -30,8 +37,8 @@ uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *tags
 /* Whether a batch of the largest size may have no room for another record. */
 bool ring_batch_is_full(const struct access_batch *batch);
 
-/*
- * For a ring that gave no record: passes over cells that were reserved and will never be written, after a grace.
- * Such cells are left by warps that stopped waiting for the reader, and by a fault, after which `writers_died`.
- */
-void ring_pass_hole(struct ring *ring, int64_t now_ns, bool writers_died);
+/* For a ring that gave no record: after a grace, passes over cells left by warps that stopped waiting for the reader. */
+void ring_pass_hole(struct ring *ring, int64_t now_ns);
+
+/* For a ring that gave no record, and whose writers have died in a fault: goes on to any record that they finished. */
+void ring_salvage(struct ring *ring);

@@ -1,0 +1,64 @@
+/* Asks the driver about each device once. */
+#include "injector/catalogue/devices.h"
+
+#include <stdio.h>
+
+#include "common/macros.h"
+#include "injector/threads.h"
+#include "injector/uplink.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct device devices[256];
+
+/* As nvidia-smi prints it. */
+static void format_uuid(const CUuuid *uuid, char out[static 41])
+{
+    out += sprintf(out, "GPU");
+    for (int i = 0; i < 16; i++)
+        out += sprintf(out, i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", (uint8_t)uuid->bytes[i]);
+}
+
+static CUresult send_device(CUdevice ordinal)
+{
+    char name[256], uuid_text[41], arch[32];
+    CUuuid uuid;
+    int major, minor;
+    CUresult result = driver.cuDeviceGetName(name, sizeof name, ordinal)
+                          ?: driver.cuDeviceGetUuid(&uuid, ordinal)
+                          ?: driver.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, ordinal)
+                          ?: driver.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, ordinal);
+    if (result)
+        return result;
+    format_uuid(&uuid, uuid_text);
+    snprintf(arch, sizeof arch, "sm_%d%d", major, minor);
+    Wire__Device wire = WIRE__DEVICE__INIT;
+    wire.id = ordinal;
+    wire.name = name;
+    wire.uuid = uuid_text;
+    wire.arch = arch;
+    uplink_send(ENVELOPE(DEVICE, device, &wire));
+    return CUDA_SUCCESS;
+}
+
+static CUresult read_limits(struct device *device)
+{
+    __typeof__(driver.cuDeviceGetAttribute) get = driver.cuDeviceGetAttribute;
+    return get(&device->sm_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device->ordinal)
+               ?: get(&device->registers_per_sm, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, device->ordinal)
+               ?: get(&device->threads_per_sm, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device->ordinal)
+               ?: get(&device->blocks_per_sm, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, device->ordinal);
+}
+
+const struct device *devices_get(CUdevice ordinal)
+{
+    if ((size_t)ordinal >= LENGTH_OF(devices))
+        return NULL;
+    HOLD(&lock);
+    if (devices[ordinal].sm_count)
+        return &devices[ordinal];
+    struct device device = { .ordinal = ordinal };
+    if (read_limits(&device) || send_device(ordinal))
+        return NULL;
+    devices[ordinal] = device;
+    return &devices[ordinal];
+}

@@ -1,0 +1,15 @@
+/* The GPUs that the program has used. */
+#pragma once
+
+#include "injector/nvidia.h"
+
+struct device {
+    CUdevice ordinal; /* Also its id on the wire. */
+    int sm_count;
+    int registers_per_sm;
+    int threads_per_sm;
+    int blocks_per_sm;
+};
+
+/* Describes the device to the daemon the first time. Returns NULL if the driver does not know it. */
+const struct device *devices_get(CUdevice ordinal);

@@ -1,0 +1,108 @@
+/* Resolves a launch's handle to its module and kernel, once. */
+#include "injector/catalogue/functions.h"
+
+#include <utlist.h>
+
+#include "injector/threads.h"
+
+/* Never held over a driver call, since the driver holds its own locks over our callbacks. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct function *functions_by_key;
+static struct function *stale; /* Those that may still have twins loaded. */
+static struct function *retired;
+
+static bool is_stale(const struct function *function)
+{
+    return function->module ? function->module->is_unloaded : function->unload_count != modules_unload_count();
+}
+
+/* Needs the lock. */
+static struct function *find(struct function_key key)
+{
+    struct function *function;
+    HASH_FIND(hh, functions_by_key, &key, sizeof key, function);
+    if (!function || !is_stale(function))
+        return function;
+    HASH_DELETE(hh, functions_by_key, function);
+    LL_PREPEND2(stale, function, next_stale);
+    return NULL;
+}
+
+static bool resolve(struct function *function)
+{
+    function->unload_count = modules_unload_count();
+    modules_watch();
+    if (driver.cuKernelGetFunction(&function->original, (CUkernel)function->key.handle))
+        function->original = function->key.handle;
+    const char *name;
+    if (driver.cuFuncLoad(function->original) || driver.cuFuncGetName(&name, function->original) ||
+        driver.cuFuncGetModule(&function->module_handle, function->original))
+        return false;
+
+    struct failure *why = &function->obstacle.why;
+    function->module = modules_find(function->key.context->handle, function->module_handle, name, why);
+    if (function->module && cubin_find_function(function->module->cubin, name, &function->code, why) == 0) {
+        function->kernel = kernels_get(function->module->cubin, &function->code);
+    } else {
+        function->kernel = kernels_get_by_name(name);
+        function->obstacle.reason = SKIP_NO_CODE;
+    }
+    if (function->kernel && function->kernel->obstacle.reason)
+        function->obstacle = function->kernel->obstacle;
+    return function->kernel;
+}
+
+struct function *functions_get(struct context *context, CUfunction handle)
+{
+    struct function_key key = { context, handle };
+    {
+        HOLD(&lock);
+        struct function *known = find(key);
+        if (known)
+            return known;
+    }
+    AUTO(free) struct function *function = malloc(sizeof *function);
+    if (!function)
+        return NULL;
+    *function = (struct function){ .key = key, .twins = TWINS_INITIALIZER };
+    if (!resolve(function))
+        return NULL;
+
+    HOLD(&lock);
+    struct function *rival = find(key);
+    if (rival)
+        return rival;
+    HASH_ADD(hh, functions_by_key, key, sizeof key, function);
+    return function->hh.tbl ? TAKE(function) : NULL;
+}
+
+static void gather_stale(void)
+{
+    static uint64_t unload_count;
+    HOLD(&lock);
+    if (unload_count == modules_unload_count())
+        return;
+    unload_count = modules_unload_count();
+    struct function *function, *next;
+    HASH_ITER(hh, functions_by_key, function, next)
+        find(function->key);
+}
+
+static struct function *retire_one(const struct context *context)
+{
+    HOLD(&lock);
+    for (struct function **link = &stale, *function; (function = *link); link = &function->next_stale)
+        if (function->key.context == context) {
+            *link = function->next_stale;
+            LL_PREPEND2(retired, function, next_stale);
+            return function;
+        }
+    return NULL;
+}
+
+void functions_unload_stale_twins(struct context *context)
+{
+    gather_stale();
+    for (struct function *function; (function = retire_one(context));)
+        twins_unload(&function->twins);
+}

@@ -1,0 +1,32 @@
+/* What the handles that the program launches stand for. */
+#pragma once
+
+#include "injector/catalogue/kernels.h"
+#include "injector/catalogue/modules.h"
+#include "injector/contexts.h"
+#include "injector/twins/twins.h"
+
+/* A kernel as it is loaded in one context. Never freed. */
+struct function {
+    struct function_key {
+        struct context *context;
+        CUfunction handle; /* As the program passes it, so it may be a CUkernel. */
+    } key;
+    CUfunction original;
+    CUmodule module_handle;
+    const struct module *module; /* NULL if its code is not known. */
+    struct cubin_function code;
+    struct kernel *kernel;
+    struct obstacle obstacle;
+    struct twins twins;
+
+    uint64_t unload_count;
+    struct function *next_stale;
+    UT_hash_handle hh;
+};
+
+/* The context must be current. Returns NULL for a handle that the driver rejects, and without memory. */
+struct function *functions_get(struct context *context, CUfunction handle);
+
+/* Unloads the twins of functions whose modules are gone. The context must be current and quiet. */
+void functions_unload_stale_twins(struct context *context);

@@ -1,0 +1,131 @@
+/* Keeps cubins, and works out which module handle each belongs to. */
+#include "injector/catalogue/modules.h"
+
+#include <string.h>
+#include <utlist.h>
+
+#include "injector/threads.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct module *loaded, *unloaded;
+static _Atomic uint64_t unload_count;
+
+/* This thread's latest watched call. No two have the same number. */
+static _Thread_local uint64_t watched_call;
+
+void modules_add(CUcontext context, uint32_t id, struct bytes image)
+{
+    struct module *module = malloc(sizeof *module);
+    if (!module)
+        return;
+    *module = (struct module){
+        .context = context,
+        .id = id,
+        .image = malloc(image.size),
+        .image_bytes = image.size,
+        .loading_call = watched_call,
+    };
+    /* One that cannot be read is listed all the same, so that its handle is not paired with another's code. */
+    if (module->image)
+        cubin_open((struct bytes){ memcpy(module->image, image.data, image.size), image.size }, &module->cubin, NULL);
+    HOLD(&lock);
+    LL_PREPEND(loaded, module);
+}
+
+static void remove_matching(const uint32_t *id, CUcontext context)
+{
+    HOLD(&lock);
+    unload_count++;
+    for (struct module **link = &loaded, *module; (module = *link);) {
+        if (id ? module->id != *id : module->context != context) {
+            link = &module->next;
+            continue;
+        }
+        *link = module->next;
+        module->is_unloaded = true;
+        if (module->cubin)
+            cubin_free(TAKE(module->cubin));
+        free(TAKE(module->image));
+        LL_PREPEND(unloaded, module);
+    }
+}
+
+void modules_remove(uint32_t id)
+{
+    remove_matching(&id, NULL);
+}
+
+void modules_remove_context(CUcontext context)
+{
+    remove_matching(NULL, context);
+}
+
+uint64_t modules_unload_count(void)
+{
+    return unload_count;
+}
+
+void modules_watch(void)
+{
+    static _Atomic uint64_t calls;
+    watched_call = ++calls;
+}
+
+static bool was_watched(const struct module *module)
+{
+    return module->loading_call == watched_call;
+}
+
+void modules_pair(CUmodule handle)
+{
+    HOLD(&lock);
+    struct module *module, *found = NULL;
+    LL_FOREACH(loaded, module) {
+        if (module->handle == handle || (was_watched(module) && found))
+            return;
+        found = was_watched(module) ? module : found;
+    }
+    if (found)
+        found->handle = handle;
+}
+
+static bool has_kernel(const struct module *module, const char *name)
+{
+    struct cubin_function function;
+    return module->cubin && cubin_find_function(module->cubin, name, &function, NULL) == 0;
+}
+
+static bool have_same_image(const struct module *one, const struct module *other)
+{
+    return one->image_bytes == other->image_bytes && memcmp(one->image, other->image, one->image_bytes) == 0;
+}
+
+static struct module *find_unpaired(CUcontext context, const char *kernel_name, struct failure *why)
+{
+    struct module *module, *found = NULL;
+    bool is_ambiguous = false;
+    LL_FOREACH(loaded, module) {
+        if (module->context != context || module->handle || !has_kernel(module, kernel_name))
+            continue;
+        if (was_watched(module))
+            return module;
+        is_ambiguous |= found && !have_same_image(found, module);
+        found = module;
+    }
+    failure_describe(why, is_ambiguous ? "several modules have a kernel of this name, and it could be any of them"
+                                       : "CUPTI showed no readable cubin for its module");
+    return is_ambiguous ? NULL : found;
+}
+
+const struct module *modules_find(CUcontext context, CUmodule handle, const char *kernel_name, struct failure *why)
+{
+    HOLD(&lock);
+    struct module *module;
+    LL_FOREACH(loaded, module)
+        if (module->context == context && module->handle == handle && has_kernel(module, kernel_name))
+            return module;
+    module = find_unpaired(context, kernel_name, why);
+    if (module)
+        module->handle = handle;
+    return module;
+}

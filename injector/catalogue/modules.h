@@ -1,0 +1,41 @@
+/*
+ * The code of every module that the program loads. CUPTI shows a module's cubin once, and without the module's handle,
+ * so we copy it, and pair the two by what the same thread does next.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "injector/nvidia.h"
+#include "sass/cubin.h"
+
+/* Never freed. `cubin` lasts until the module is unloaded, which no correct program does while it launches from it. */
+struct module {
+    struct cubin *cubin;
+    atomic_bool is_unloaded;
+
+    CUcontext context;
+    CUmodule handle; /* NULL until it is paired. */
+    uint32_t id;
+    uint8_t *image;
+    size_t image_bytes;
+    uint64_t loading_call;
+    struct module *next;
+};
+
+/* These run under the driver's locks, and make no CUDA call. */
+void modules_add(CUcontext context, uint32_t id, struct bytes image);
+void modules_remove(uint32_t id);
+void modules_remove_context(CUcontext context);
+
+/* Counts unloaded modules. When it changes, any function handle may have come to mean another function. */
+uint64_t modules_unload_count(void);
+
+/* Call before a driver call that may load a module, and then modules_pair or modules_find. */
+void modules_watch(void);
+
+/* Pairs the handle with the module that this thread has loaded since modules_watch, if there is exactly one. */
+void modules_pair(CUmodule handle);
+
+/* Finds the module behind a handle that has a kernel of this name. Returns NULL rather than guess. */
+const struct module *modules_find(CUcontext context, CUmodule handle, const char *kernel_name, struct failure *why);

@@ -1,0 +1,26 @@
+/* The dimensions of a launch. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/macros.h"
+
+struct shape {
+    uint32_t grid[3];
+    uint32_t block[3];
+};
+
+static inline uint64_t shape_blocks(const struct shape *shape)
+{
+    return (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
+}
+
+static inline uint64_t shape_warps_per_block(const struct shape *shape)
+{
+    return DIVIDE_UP((uint64_t)shape->block[0] * shape->block[1] * shape->block[2], 32);
+}
+
+static inline uint64_t shape_warps(const struct shape *shape)
+{
+    return shape_blocks(shape) * shape_warps_per_block(shape);
+}

@@ -1,0 +1,220 @@
+/* Slots are cut from pages in turn. A page is cleared and reused once all its slots are back. */
+#include "injector/twins/slots.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "common/cleanup.h"
+#include "common/macros.h"
+#include "injector/threads.h"
+
+enum {
+    PAGE_BYTES = 1 << 20,
+    PAGE_COUNT = 32,
+    CACHE_LINE_BYTES = 128,
+    /* Stripes spare the GPU contention, and cost the collector time. */
+    WARPS_PER_STRIPE = 32,
+    MOST_STRIPES = 128,
+    STRIPED_BYTES = 64 << 10,
+    STRIPED_BYTES_WHEN_SHORT = 4 << 10,
+};
+
+static const int64_t PAGE_PATIENCE_NS = NS_PER_S;
+static const int64_t COPY_PATIENCE_NS = 60 * NS_PER_S;
+
+struct page {
+    uint32_t used_bytes;
+    uint32_t slots_out;
+    uint32_t marked_begin, marked_end; /* The collector's. */
+};
+
+struct slots {
+    CUstream stream;
+    CUdeviceptr device;
+    uint8_t *mirror; /* Pinned: a copy of the pages, then one page of zeros. */
+
+    pthread_mutex_t lock;
+    pthread_cond_t page_cleared;
+    uint32_t current;
+    uint32_t clear_pages; /* A bit for each, the current one aside. */
+    bool has_waited_in_vain;
+    struct page pages[PAGE_COUNT];
+};
+
+/* cuStreamSynchronize would spin, and without a bound. */
+static CUresult wait_for_copies(const struct slots *slots)
+{
+    int64_t deadline_ns = clock_monotonic_ns() + COPY_PATIENCE_NS;
+    CUresult result;
+    while ((result = driver.cuStreamQuery(slots->stream)) == CUDA_ERROR_NOT_READY && clock_monotonic_ns() < deadline_ns)
+        clock_sleep_ns(50 * NS_PER_US);
+    return result;
+}
+
+/* By a copy, because a memset may be a kernel, and wait for room on the GPU. */
+static CUresult clear_pages(const struct slots *slots, uint32_t pages)
+{
+    const uint8_t *zeros = slots->mirror + PAGE_COUNT * PAGE_BYTES;
+    CUresult result = CUDA_SUCCESS;
+    for (; pages && !result; pages &= pages - 1)
+        result = driver.cuMemcpyHtoDAsync(slots->device + __builtin_ctz(pages) * PAGE_BYTES, zeros, PAGE_BYTES,
+                                          slots->stream);
+    return result;
+}
+
+static CUresult allocate(struct slots *slots)
+{
+    CUresult result = driver.cuMemAlloc(&slots->device, PAGE_COUNT * PAGE_BYTES)
+                          ?: driver.cuMemHostAlloc((void **)&slots->mirror, (PAGE_COUNT + 1) * PAGE_BYTES, 0);
+    if (result)
+        return result;
+    memset(slots->mirror + PAGE_COUNT * PAGE_BYTES, 0, PAGE_BYTES);
+    return clear_pages(slots, UINT32_MAX) ?: wait_for_copies(slots);
+}
+
+int slots_open(CUstream stream, struct slots **out, struct failure *why)
+{
+    AUTO(free) struct slots *slots = malloc(sizeof *slots);
+    if (!slots)
+        return FAIL(why, -ENOMEM, "out of memory");
+    *slots = (struct slots){
+        .stream = stream, .lock = PTHREAD_MUTEX_INITIALIZER, .page_cleared = PTHREAD_COND_INITIALIZER, .clear_pages = ~1U
+    };
+    CUresult result = allocate(slots);
+    if (!result) {
+        *out = TAKE(slots);
+        return 0;
+    }
+    if (slots->device)
+        driver.cuMemFree(slots->device);
+    if (slots->mirror)
+        driver.cuMemFreeHost(slots->mirror);
+    return driver_check(result, "allocate counters", why);
+}
+
+static uint32_t slot_bytes(struct slot slot)
+{
+    return slot.stripe_count * slot.stripe_bytes;
+}
+
+static struct slot shape_slot(uint32_t block_count, uint64_t grid_warps, uint32_t striped_bytes)
+{
+    size_t bytes = sizeof(struct slot_records) + block_count * sizeof(struct slot_counter);
+    struct slot slot = { .stripe_count = 1, .stripe_bytes = ALIGN_UP(bytes, CACHE_LINE_BYTES) };
+    while (slot.stripe_count < MIN(grid_warps / WARPS_PER_STRIPE, MOST_STRIPES) && 2 * slot_bytes(slot) <= striped_bytes)
+        slot.stripe_count *= 2;
+    return slot;
+}
+
+static bool find_room(struct slots *slots, uint32_t bytes)
+{
+    int64_t deadline_ns = 0;
+    while (slots->pages[slots->current].used_bytes + bytes > PAGE_BYTES) {
+        if (slots->clear_pages) {
+            slots->current = __builtin_ctz(slots->clear_pages);
+            slots->clear_pages &= slots->clear_pages - 1;
+            return true;
+        }
+        if (slots->has_waited_in_vain)
+            return false;
+        deadline_ns = deadline_ns ?: clock_monotonic_ns() + PAGE_PATIENCE_NS;
+        slots->has_waited_in_vain = !condition_wait_until(&slots->page_cleared, &slots->lock, deadline_ns);
+    }
+    return true;
+}
+
+int slots_take(struct slots *slots, uint32_t block_count, uint64_t grid_warps, struct slot *out, struct failure *why)
+{
+    HOLD(&slots->lock);
+    bool is_short = __builtin_popcount(slots->clear_pages) < PAGE_COUNT / 2;
+    *out = shape_slot(block_count, grid_warps, is_short ? STRIPED_BYTES_WHEN_SHORT : STRIPED_BYTES);
+    if (slot_bytes(*out) > PAGE_BYTES)
+        return FAIL(why, -ENOSPC, "the counters of its %u blocks do not fit a slot", block_count);
+    if (!find_room(slots, slot_bytes(*out)))
+        return FAIL(why, -ENOSPC, "all counters were held by launches that had not ended");
+    struct page *page = &slots->pages[slots->current];
+    out->offset = slots->current * PAGE_BYTES + page->used_bytes;
+    page->used_bytes += slot_bytes(*out);
+    page->slots_out++;
+    return 0;
+}
+
+void slots_return(struct slots *slots, struct slot slot)
+{
+    HOLD(&slots->lock);
+    slots->pages[slot.offset / PAGE_BYTES].slots_out--;
+}
+
+struct slot_argument slots_describe(const struct slots *slots, struct slot slot)
+{
+    return (struct slot_argument){ slots->device + slot.offset, slot.stripe_count - 1, slot.stripe_bytes };
+}
+
+void slots_mark(struct slots *slots, struct slot slot)
+{
+    struct page *page = &slots->pages[slot.offset / PAGE_BYTES];
+    page->marked_begin = page->marked_end ? MIN(page->marked_begin, slot.offset) : slot.offset;
+    page->marked_end = MAX(page->marked_end, slot.offset + slot_bytes(slot));
+}
+
+static uint32_t find_spent_pages(struct slots *slots)
+{
+    HOLD(&slots->lock);
+    uint32_t spent = 0;
+    for (uint32_t i = 0; i < PAGE_COUNT; i++)
+        if (i != slots->current && slots->pages[i].used_bytes && !slots->pages[i].slots_out)
+            spent |= 1U << i;
+    return spent;
+}
+
+static void release_pages(struct slots *slots, uint32_t pages)
+{
+    HOLD(&slots->lock);
+    slots->clear_pages |= pages;
+    slots->has_waited_in_vain &= !pages;
+    for (; pages; pages &= pages - 1)
+        slots->pages[__builtin_ctz(pages)].used_bytes = 0;
+    pthread_cond_broadcast(&slots->page_cleared);
+}
+
+bool slots_need_fetch(struct slots *slots)
+{
+    for (const struct page *page = slots->pages; page < slots->pages + PAGE_COUNT; page++)
+        if (page->marked_end)
+            return true;
+    return find_spent_pages(slots);
+}
+
+CUresult slots_fetch(struct slots *slots)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (struct page *page = slots->pages; page < slots->pages + PAGE_COUNT; page++) {
+        if (page->marked_end && !result)
+            result = driver.cuMemcpyDtoHAsync(slots->mirror + page->marked_begin, slots->device + page->marked_begin,
+                                              page->marked_end - page->marked_begin, slots->stream);
+        page->marked_end = 0;
+    }
+    uint32_t spent = find_spent_pages(slots);
+    result = result ?: clear_pages(slots, spent) ?: wait_for_copies(slots);
+    if (!result)
+        release_pages(slots, spent);
+    return result;
+}
+
+struct slot_records slots_sum(const struct slots *slots, struct slot slot, struct block_count *counts,
+                              uint32_t block_count)
+{
+    struct slot_records total = { 0 };
+    memset(counts, 0, block_count * sizeof *counts);
+    for (uint32_t stripe = 0; stripe < slot.stripe_count; stripe++) {
+        const struct slot_records *records = (const void *)(slots->mirror + slot.offset + stripe * slot.stripe_bytes);
+        const struct slot_counter *counters = (const void *)(records + 1);
+        total.produced += records->produced;
+        total.dropped += records->dropped;
+        for (uint32_t i = 0; i < block_count; i++) {
+            counts[i].warps += counters[i].warps;
+            counts[i].threads += 32 * counters[i].warps - counters[i].absent_lanes;
+        }
+    }
+    return total;
+}

@@ -1,0 +1,125 @@
+/* Loads twins, and keeps their attributes those of the original. */
+#include "injector/twins/twins.h"
+
+#include "common/macros.h"
+#include "injector/threads.h"
+#include "injector/twins/image.h"
+
+static _Atomic uint64_t attribute_changes = 1;
+
+void twins_note_attribute_change(void)
+{
+    attribute_changes++;
+}
+
+static int copy_attributes(CUfunction original, struct twin *twin, struct failure *why)
+{
+    static const CUfunction_attribute SETTABLE[] = {
+        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+        CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+    };
+    uint64_t changes = attribute_changes;
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; i < LENGTH_OF(SETTABLE) && !result && twin->attribute_changes != changes; i++) {
+        int wanted, present;
+        result = driver.cuFuncGetAttribute(&wanted, SETTABLE[i], original)
+                     ?: driver.cuFuncGetAttribute(&present, SETTABLE[i], twin->function);
+        /* Those fixed by the compiler cannot be set, even to the value that they have. */
+        if (!result && wanted != present)
+            result = driver.cuFuncSetAttribute(twin->function, SETTABLE[i], wanted);
+    }
+    if (!result)
+        twin->attribute_changes = changes;
+    return driver_check(result, "give the twin its original's attributes", why);
+}
+
+static void unload(struct twin *twin)
+{
+    if (twin->module)
+        driver.cuModuleUnload(TAKE(twin->module));
+    twin->function = NULL;
+}
+
+static enum skip_reason load_quietly(const struct function *function, struct bytes image, struct twin *twin,
+                                     struct failure *why)
+{
+    functions_unload_stale_twins(function->key.context);
+    if (context_equip(function->key.context, why))
+        return SKIP_LOAD_FAILED;
+    CUresult result = driver.cuModuleLoadData(&twin->module, image.data)
+                          ?: driver.cuModuleGetFunction(&twin->function, twin->module, function->code.name)
+                          ?: driver.cuFuncLoad(twin->function);
+    if (driver_check(result, "load its twin", why))
+        return SKIP_LOAD_FAILED;
+    if (function->kernel->may_read_user_constants &&
+        module_state_find_constants(function->module->cubin, function->module_handle, twin->module, &twin->constants,
+                                    why))
+        return SKIP_MODULE_STATE;
+    return SKIP_NONE;
+}
+
+static enum skip_reason load(const struct function *function, struct bytes image, struct twin *twin,
+                             struct failure *why)
+{
+    struct context *context = function->key.context;
+    if (quiet_begin(&context->quiet, context->handle, why))
+        return SKIP_CONTEXT_BUSY;
+    enum skip_reason reason = load_quietly(function, image, twin, why);
+    if (reason)
+        unload(twin);
+    quiet_end(&context->quiet);
+    return reason;
+}
+
+static struct twin *choose(struct twins *twins, unsigned register_limit)
+{
+    return twins->registers_without_spills > register_limit ? &twins->spilling : &twins->roomy;
+}
+
+static enum skip_reason make(struct function *function, unsigned register_limit, struct failure *why)
+{
+    if (quiet_check(&function->key.context->quiet, why))
+        return SKIP_CONTEXT_BUSY;
+    AUTO(buffer_release) struct buffer image = { 0 };
+    struct rewrite_result result = { 0 };
+    enum skip_reason reason = twin_image_make(function, register_limit, &image, &result, why);
+    function->twins.registers_without_spills = result.registers_without_spills;
+    struct twin *twin = choose(&function->twins, register_limit);
+    twin->rewrite = result;
+    reason = reason ?: load(function, buffer_bytes(&image), twin, why);
+    if (reason && reason != SKIP_CONTEXT_BUSY)
+        twin->obstacle = (struct obstacle){ reason, *why };
+    return reason;
+}
+
+enum skip_reason twins_get(struct function *function, unsigned register_limit, struct twin **out, struct failure *why)
+{
+    HOLD(&function->twins.lock);
+    struct twin *twin = choose(&function->twins, register_limit);
+    if (twin->obstacle.reason) {
+        *why = twin->obstacle.why;
+        return twin->obstacle.reason;
+    }
+    enum skip_reason reason = twin->function ? SKIP_NONE : make(function, register_limit, why);
+    if (reason)
+        return reason;
+    *out = choose(&function->twins, register_limit);
+    return copy_attributes(function->original, *out, why) ? SKIP_LOAD_FAILED : SKIP_NONE;
+}
+
+void twins_reject(struct twins *twins, struct twin *twin, const struct failure *why)
+{
+    HOLD(&twins->lock);
+    twin->obstacle = (struct obstacle){ SKIP_LAUNCH_FAILED, *why };
+}
+
+void twins_unload(struct twins *twins)
+{
+    unload(&twins->roomy);
+    unload(&twins->spilling);
+}

@@ -1,0 +1,41 @@
+/* A twin is a second module, in which one kernel is instrumented. The program's own module is never changed. */
+#pragma once
+
+#include <pthread.h>
+
+#include "injector/skip.h"
+#include "injector/twins/module_state.h"
+#include "sass/rewriter.h"
+
+struct twin {
+    CUmodule module;
+    CUfunction function; /* NULL until it is loaded. */
+    struct rewrite_result rewrite;
+    struct constant_copy constants;
+    uint64_t attribute_changes;
+    struct obstacle obstacle;
+};
+
+/* One function's twins. Which of them a launch takes depends on the registers that its shape leaves. */
+struct twins {
+    pthread_mutex_t lock;
+    unsigned registers_without_spills; /* 0 until the kernel has been rewritten. */
+    struct twin roomy;
+    struct twin spilling;
+};
+
+#define TWINS_INITIALIZER { .lock = PTHREAD_MUTEX_INITIALIZER }
+
+struct function;
+
+/* Finds or makes a twin that is ready to launch. The function's context must be current. */
+enum skip_reason twins_get(struct function *function, unsigned register_limit, struct twin **out, struct failure *why);
+
+/* Keeps later launches from a twin that the driver has refused, where it took the original. */
+void twins_reject(struct twins *twins, struct twin *twin, const struct failure *why);
+
+/* Call after the program has set an attribute of any function. */
+void twins_note_attribute_change(void);
+
+/* The context must be current and quiet. */
+void twins_unload(struct twins *twins);
