@@ -1,0 +1,34 @@
+/* How every command speaks to the user and ends. */
+#pragma once
+
+#include <argp.h>
+#include <stdio.h>
+
+#include "common/cleanup.h"
+#include "common/failure.h"
+
+enum {
+    EXIT_MISUSE = 2,
+    /* Those of `run`, as env(1) has them. */
+    EXIT_RUN_FAILED = 125,
+    EXIT_CANNOT_EXECUTE = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+/* Writes the text with its control characters spelled out, so that it cannot steer a terminal or start a line. */
+void cli_write_text(FILE *out, const char *text);
+
+/* One line on stderr. */
+__attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
+
+/* Says it, and exits with argp's status for misuse. */
+__attribute__((format(printf, 1, 2), noreturn)) void cli_misuse(const char *format, ...);
+
+/* Says `why`, and returns `status`. */
+int cli_fail(int status, const struct failure *why);
+
+/* Returns new text for the caller to free. Without memory for it, the command ends. */
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *cli_format(const char *format, ...);
+
+/* Returns what an allocator gave, and ends the command if that is NULL. */
+__attribute__((returns_nonnull)) void *cli_allocated(void *memory);

@@ -1,0 +1,14 @@
+/* The commands of gputrace, each of which is a file in this folder. */
+#pragma once
+
+struct command {
+    const char *name;
+    const char *purpose;
+    /* Returns the exit status. */
+    int (*main)(int argc, char **argv);
+};
+
+extern const struct command RUN_COMMAND;
+extern const struct command QUERY_COMMAND;
+extern const struct command SESSIONS_COMMAND;
+extern const struct command REPLAY_COMMAND;

@@ -1,0 +1,231 @@
+/* gputrace run: runs a program with the injector in it, as one session. */
+#include <errno.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "client/capture/relay.h"
+#include "client/cli.h"
+#include "client/commands/commands.h"
+#include "client/envelope.h"
+#include "client/installation.h"
+#include "client/output/units.h"
+#include "client/recording/gpu_presence.h"
+#include "client/recording/program.h"
+#include "client/recording/recording.h"
+#include "client/recording/status_line.h"
+#include "client/selection_options.h"
+#include "common/clock.h"
+#include "common/shell.h"
+
+#define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
+#define PROGRESS_PERIOD_NS (250 * NS_PER_MS)
+
+enum option_key {
+    OPTION_CAPTURE = 256,
+    OPTION_NO_PROGRESS,
+};
+
+struct run {
+    struct selection selection;
+    struct location location;
+    const char *capture_path;
+    bool hides_progress;
+    char **words;
+
+    char *injector_path;
+    struct recording recording;
+    struct capture_writer *capture;
+    struct relay *relay;
+    struct program program;
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct run *run = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &run->selection;
+        state->child_inputs[1] = &run->location;
+        return 0;
+    case OPTION_CAPTURE:
+        if (!*value)
+            cli_misuse("--capture: the file's name is empty");
+        run->capture_path = value;
+        return 0;
+    case OPTION_NO_PROGRESS:
+        run->hides_progress = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        run->words = &state->argv[state->next - 1];
+        state->next = state->argc;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        cli_misuse("run needs a program, as in: gputrace run ./app");
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option OPTIONS[] = {
+    { "capture", OPTION_CAPTURE, "FILE", 0, "Also save the trace as it is sent, for `gputrace replay`", 0 },
+    { "no-progress", OPTION_NO_PROGRESS, NULL, 0, "Show no progress on the terminal", 0 },
+    { 0 },
+};
+
+static const struct argp PARSER = {
+    .options = OPTIONS,
+    .parser = parse_option,
+    .args_doc = "PROGRAM [ARG...]",
+    .doc = "Run a program and trace its CUDA kernels.\vThe summary goes to standard error. The exit status is the "
+           "program's, or 125 if gputrace could not start, 126 if the program cannot be run, and 127 if it is missing.",
+    .children = (const struct argp_child[]){ { .argp = &SELECTION_PARSER, .header = "What to trace:", .group = 1 },
+                                             { .argp = &LOCATION_PARSER, .header = "Where to store it:", .group = 2 },
+                                             { 0 } },
+};
+
+static int start_session(struct run *run, struct failure *why)
+{
+    AUTO(free) char *command = cli_allocated(shell_join((const char *const *)run->words));
+    AUTO(free) char *collect = cli_allocated(selection_collect_text(&run->selection));
+    AUTO(free) char *selection = cli_allocated(selection_options_text(&run->selection));
+    struct utsname machine;
+    uname(&machine);
+    Wire__SessionStart start = WIRE__SESSION_START__INIT;
+    start.command = command;
+    start.host = machine.nodename;
+    start.job_id = getenv("SLURM_JOB_ID");
+    start.collect = collect;
+    start.selection = selection;
+    start.start_ns = clock_epoch_ns();
+    Wire__Envelope envelope = ENVELOPE(SESSION_START, session_start, &start);
+    if (run->capture)
+        capture_writer_add_launcher(run->capture, &envelope);
+    return recording_start(&run->recording, &run->location, &envelope, why);
+}
+
+static int export_variables(const struct run *run, struct failure *why)
+{
+    const char *other_tool = getenv(INJECTION_VARIABLE);
+    if (other_tool && *other_tool && !strstr(other_tool, "libgputrace"))
+        cli_say("CUDA takes one tool at a time, so " INJECTION_VARIABLE "=%s is not used in this run", other_tool);
+    const char *socket_path = run->relay ? relay_socket_path(run->relay) : run->recording.socket_path;
+    if (setenv(INJECTION_VARIABLE, run->injector_path, 1) != 0 || setenv("GPUTRACE_SOCKET", socket_path, 1) != 0 ||
+        setenv("GPUTRACE_SESSION", run->recording.token, 1) != 0 || selection_write_environment(&run->selection) != 0)
+        return FAIL(why, -ENOMEM, "out of memory");
+    return 0;
+}
+
+/* What can be refused comes before the session, so that a refusal stores nothing. */
+static int prepare(struct run *run, struct failure *why)
+{
+    run->injector_path = installation_find_injector(why);
+    if (!run->injector_path)
+        return -ENOENT;
+    int err = run->capture_path ? capture_writer_open(run->capture_path, &run->capture, why) : 0;
+    if (!err)
+        err = start_session(run, why);
+    if (!err && run->capture)
+        err = relay_start(run->recording.socket_path, run->recording.token, run->capture, &run->relay, why);
+    return err ?: export_variables(run, why);
+}
+
+/* It appears once the program uses CUDA, so that scripts and prompts before that have the terminal to themselves. */
+static void show_progress(struct run *run, struct status_line *line, int64_t elapsed_ns)
+{
+    AUTO(envelope_free) Wire__Envelope *answer = recording_ask_progress(&run->recording);
+    if (run->recording.error)
+        status_line_show(line, "gputrace: the trace can no longer be stored; the program runs on");
+    if (!answer || !answer->progress->processes)
+        return;
+    const Wire__Progress *progress = answer->progress;
+    AUTO(free)
+    char *text = cli_format("gputrace: %s, %s, %s, %s stored", units_duration((double)elapsed_ns).text,
+                            units_count((int64_t)progress->launches, "launch", "launches").text,
+                            units_count((int64_t)progress->records, "record", "records").text,
+                            units_size((double)progress->stored_bytes).text);
+    status_line_show(line, text);
+}
+
+static void await_program(struct run *run)
+{
+    struct status_line line = { 0 };
+    int64_t start_ns = clock_monotonic_ns();
+    for (enum program_event event; (event = program_wait(&run->program, PROGRESS_PERIOD_NS)) != PROGRAM_ENDED;) {
+        if (event == PROGRAM_SUSPENDS) {
+            status_line_hide(&line);
+            program_suspend();
+        } else if (!run->hides_progress && status_line_is_possible()) {
+            show_progress(run, &line, clock_monotonic_ns() - start_ns);
+        }
+    }
+    status_line_hide(&line);
+}
+
+/* The capture takes the SessionEnd last, after whatever the daemon still let the processes send. */
+static void end_session(struct run *run)
+{
+    Wire__SessionEnd end = WIRE__SESSION_END__INIT;
+    end.end_ns = clock_epoch_ns();
+    end.exit_status = run->program.exit_status;
+    end.signal = run->program.signal;
+    end.has_signal = end.signal != 0;
+    Wire__Diagnostic absence;
+    if (gpu_is_absent(&absence)) {
+        recording_send(&run->recording, &ENVELOPE(DIAGNOSTIC, diagnostic, &absence));
+        if (run->capture)
+            capture_writer_add_launcher(run->capture, &ENVELOPE(DIAGNOSTIC, diagnostic, &absence));
+    }
+    if (run->relay)
+        relay_stop_accepting(run->relay);
+    recording_send(&run->recording, &ENVELOPE(SESSION_END, session_end, &end));
+    program_release_signals(&run->program);
+    recording_await_stored(&run->recording);
+    if (run->relay)
+        relay_free(TAKE(run->relay));
+    if (run->capture)
+        capture_writer_add_launcher(run->capture, &ENVELOPE(SESSION_END, session_end, &end));
+}
+
+/* Returns 0 if the program ran, and otherwise the exit status. */
+static int trace(struct run *run, struct failure *why)
+{
+    int status = program_check(run->words[0], why);
+    if (status)
+        return status;
+    if (prepare(run, why) != 0)
+        return EXIT_RUN_FAILED;
+    status = run->program.exit_status = program_start(&run->program, run->words, why);
+    if (!status)
+        await_program(run);
+    end_session(run);
+    if (status)
+        return status;
+    bool is_stored = recording_report(&run->recording);
+    if (run->capture && !is_stored)
+        cli_say("%s is not written, because it would be incomplete too", run->capture_path);
+    else if (run->capture && capture_writer_finish(run->capture, why) != 0)
+        cli_say("%s", why->message);
+    return 0;
+}
+
+static void run_release(struct run *run)
+{
+    relay_free_auto(&run->relay);
+    capture_writer_free_auto(&run->capture);
+    recording_release(&run->recording);
+    free(run->injector_path);
+    selection_release(&run->selection);
+}
+
+static int run_main(int argc, char **argv)
+{
+    struct run run = { .selection.collectors = COLLECT_COUNTS };
+    argp_err_exit_status = EXIT_RUN_FAILED;
+    argp_parse(&PARSER, argc, argv, ARGP_IN_ORDER, NULL, &run);
+    struct failure why;
+    int status = trace(&run, &why);
+    run_release(&run);
+    return status ? cli_fail(status, &why) : program_exit_alike(&run.program);
+}
+
+const struct command RUN_COMMAND = { "run", "Run a program and trace its CUDA kernels", run_main };

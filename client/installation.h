@@ -1,0 +1,8 @@
+/* Finds gputrace's other parts from where this program lies: in a bundle, an installation or a build folder. */
+#pragma once
+
+#include "common/failure.h"
+
+/* Each returns an absolute path for the caller to free, or NULL. */
+char *installation_find_daemon(struct failure *why);
+char *installation_find_injector(struct failure *why);

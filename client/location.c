@@ -1,0 +1,171 @@
+/* Reads --db and --socket, and finds the database that they mean. */
+#include "client/location.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "client/cli.h"
+#include "client/envelope.h"
+#include "common/shell.h"
+#include "proto/socket.h"
+
+#define DEFAULT_DATABASE "gputrace.db"
+
+enum {
+    CONNECT_TIMEOUT_MS = 10000,
+    /* Longer than gputraced waits for a locked database, so that its own message comes first. */
+    WELCOME_TIMEOUT_MS = 90000,
+};
+
+enum option_key {
+    OPTION_DB = 256,
+    OPTION_SOCKET,
+};
+
+/* `name` follows "%q{". Returns what follows the closing brace. */
+static const char *expand_variable(FILE *out, const char *name, const char *source)
+{
+    const char *end = strchr(name, '}');
+    if (!end)
+        cli_misuse("%s: %%q{ needs a closing brace, as in %%q{RANK}", source);
+    AUTO(free) char *variable = cli_allocated(strndup(name, (size_t)(end - name)));
+    const char *value = getenv(variable);
+    if (!value)
+        cli_misuse("%s: the variable in %%q{%s} is not set", source, variable);
+    fputs(value, out);
+    return end + 1;
+}
+
+/* Expands the start of `pattern`, and returns the rest. */
+static const char *expand_next(FILE *out, const char *pattern, const char *source)
+{
+    struct utsname machine;
+    if (!strncmp(pattern, "%q{", 3))
+        return expand_variable(out, pattern + 3, source);
+    if (!strncmp(pattern, "%h", 2) && uname(&machine) == 0) {
+        fputs(machine.nodename, out);
+        return pattern + 2;
+    }
+    if (!strncmp(pattern, "%p", 2)) {
+        fprintf(out, "%d", getpid());
+        return pattern + 2;
+    }
+    fputc(*pattern, out);
+    return pattern + (strncmp(pattern, "%%", 2) ? 1 : 2);
+}
+
+static void name_database(struct location *location, const char *pattern, const char *source)
+{
+    AUTO(free) char *path = NULL;
+    size_t size = 0;
+    FILE *out = cli_allocated(open_memstream(&path, &size));
+    while (*pattern)
+        pattern = expand_next(out, pattern, source);
+    fclose(out);
+    if (!size)
+        cli_misuse("%s: the file's name is empty", source);
+    if (size >= sizeof location->database_path)
+        cli_misuse("%s: a path can be at most %zu bytes long", source, sizeof location->database_path - 1);
+    memcpy(location->database_path, path, size + 1);
+    location->is_database_named = true;
+}
+
+static const char *variable_unless_empty(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static void apply_defaults(struct location *location)
+{
+    const char *database = variable_unless_empty("GPUTRACE_DB");
+    if (!location->is_database_named && database)
+        name_database(location, database, "GPUTRACE_DB");
+    if (!location->is_database_named)
+        strncpy(location->database_path, DEFAULT_DATABASE, sizeof location->database_path);
+    location->is_socket_an_option = location->socket_path != NULL;
+    if (!location->socket_path)
+        location->socket_path = variable_unless_empty("GPUTRACE_SOCKET") ?: WIRE_DEFAULT_SOCKET;
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct location *location = state->input;
+    if (key == OPTION_DB)
+        name_database(location, value, "--db");
+    else if (key == OPTION_SOCKET)
+        location->socket_path = value;
+    else if (key == ARGP_KEY_END)
+        apply_defaults(location);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static const struct argp_option OPTIONS[] = {
+    { "db", OPTION_DB, "FILE", 0, "The database (default: GPUTRACE_DB, else the service's, else ./gputrace.db)", 0 },
+    { "socket", OPTION_SOCKET, "PATH", 0, "The service's socket (default: GPUTRACE_SOCKET, else the system's)", 0 },
+    { 0 },
+};
+
+const struct argp LOCATION_PARSER = { .options = OPTIONS, .parser = parse_option };
+
+int location_greet(int fd, struct greeted_daemon *out, struct failure *why)
+{
+    Wire__Hello hello = WIRE__HELLO__INIT;
+    hello.version = WIRE_VERSION;
+    AUTO(envelope_free) Wire__Envelope *answer = NULL;
+    int err = socket_send(fd, &ENVELOPE(HELLO, hello, &hello), CONNECT_TIMEOUT_MS, why);
+    if (!err)
+        err = socket_receive(fd, WIRE__ENVELOPE__BODY_WELCOME, &answer, WELCOME_TIMEOUT_MS, why);
+    if (err) {
+        close(fd);
+        return err;
+    }
+    out->fd = fd;
+    snprintf(out->database_path, sizeof out->database_path, "%s", answer->welcome->database_path);
+    return 0;
+}
+
+int location_find_service(const struct location *location, struct greeted_daemon *out, struct failure *why)
+{
+    if (location->is_database_named)
+        return 0;
+    struct failure reason;
+    int fd = socket_connect(location->socket_path, CONNECT_TIMEOUT_MS, &reason);
+    if (fd == -ENOENT || fd == -ECONNREFUSED) {
+        if (location->is_socket_an_option)
+            cli_say("no service listens at %s, so ./" DEFAULT_DATABASE " is used", location->socket_path);
+        return 0;
+    }
+    int err = fd < 0 ? fd : location_greet(fd, out, &reason);
+    return err ? FAIL(why, err, "%s; to do without the service, name a file with --db", reason.message) : 1;
+}
+
+int location_open_database(const struct location *location, sqlite3 **out, struct failure *why)
+{
+    struct greeted_daemon service;
+    int found = location_find_service(location, &service, why);
+    if (found < 0)
+        return found;
+    if (found)
+        close(service.fd);
+    return database_open_for_reading(found ? service.database_path : location->database_path, out, why);
+}
+
+char *location_options_text(const struct location *location)
+{
+    if (!location->is_database_named && !location->is_socket_an_option)
+        return cli_allocated(strdup(""));
+    char pattern[2 * sizeof location->database_path] = "";
+    char *end = pattern;
+    for (const char *next = location->database_path; *next; next++) {
+        if (*next == '%')
+            *end++ = '%';
+        *end++ = *next;
+    }
+    const char *database[] = { "--db", pattern, NULL }, *socket[] = { "--socket", location->socket_path, NULL };
+    AUTO(free) char *words = cli_allocated(shell_join(location->is_database_named ? database : socket));
+    return cli_format(" %s", words);
+}

@@ -1,0 +1,35 @@
+/* Where traces are kept: in the file that the user names, else with the service, else in ./gputrace.db. */
+#pragma once
+
+#include <argp.h>
+#include <limits.h>
+#include <stdbool.h>
+
+#include "schema/database.h"
+
+/* Starts zeroed, and is filled by LOCATION_PARSER from --db, --socket and their variables. */
+struct location {
+    char database_path[PATH_MAX]; /* Once parsed, the file to use if the service is not. */
+    bool is_database_named;
+    const char *socket_path;
+    bool is_socket_an_option;
+};
+
+extern const struct argp LOCATION_PARSER;
+
+/* A connection on which gputraced has answered Hello. */
+struct greeted_daemon {
+    int fd;
+    char database_path[PATH_MAX];
+};
+
+/* Closes `fd` if it fails. */
+int location_greet(int fd, struct greeted_daemon *out, struct failure *why);
+
+/* Returns 1 if traces are kept with the service, 0 if in `database_path`, or a negative errno. */
+int location_find_service(const struct location *location, struct greeted_daemon *out, struct failure *why);
+
+int location_open_database(const struct location *location, sqlite3 **out, struct failure *why);
+
+/* The options, each after a space, that lead another command to the same place. The caller frees them. */
+char *location_options_text(const struct location *location);

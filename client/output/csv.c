@@ -1,0 +1,53 @@
+/* Rows as CSV with a header. NULL is an empty field, and empty text is "". */
+#include <string.h>
+
+#include "client/output/printer.h"
+
+/* A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. */
+static void write_text(FILE *out, struct bytes text)
+{
+    static const char FORMULA_STARTS[] = "=+-@\t\r";
+    bool is_formula = text.size && memchr(FORMULA_STARTS, text.data[0], strlen(FORMULA_STARTS));
+    bool is_quoted = !text.size || strcspn((const char *)text.data, ",;\"\t\r\n") < text.size;
+    if (is_quoted)
+        putc_unlocked('"', out);
+    if (is_formula)
+        putc_unlocked('\'', out);
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '"')
+            putc_unlocked('"', out);
+        putc_unlocked(text.data[i], out);
+    }
+    if (is_quoted)
+        putc_unlocked('"', out);
+}
+
+static void end_field(const struct cursor *cursor, int column)
+{
+    putc_unlocked(column + 1 < cursor->columns ? ',' : '\n', cursor->out);
+}
+
+static void write_row(struct cursor *cursor)
+{
+    for (int column = 0; column < cursor->columns; column++) {
+        int type = sqlite3_column_type(cursor->statement, column);
+        struct bytes text = cursor_text(cursor, column);
+        /* Readers skip an empty line, so a lone NULL has to be quoted. */
+        if (type == SQLITE_TEXT || (!text.size && cursor->columns == 1))
+            write_text(cursor->out, text);
+        else
+            fwrite_unlocked(text.data, 1, text.size, cursor->out);
+        end_field(cursor, column);
+    }
+}
+
+void csv_print(struct cursor *cursor)
+{
+    for (int column = 0; column < cursor->columns; column++) {
+        const char *name = sqlite3_column_name(cursor->statement, column);
+        write_text(cursor->out, (struct bytes){ (const uint8_t *)name, strlen(name) });
+        end_field(cursor, column);
+    }
+    for (; cursor_has_row(cursor); cursor_advance(cursor))
+        write_row(cursor);
+}

@@ -1,0 +1,68 @@
+/* Rows in aligned columns, for people. Nothing is cut off, and libsmartcols spells out control characters. */
+#include <ctype.h>
+#include <libsmartcols.h>
+#include <string.h>
+
+#include "client/cli.h"
+#include "client/output/printer.h"
+
+/* A longer result is printed as several tables, so that it need not be held whole. */
+enum {
+    ROWS_PER_TABLE = 10000
+};
+
+DEFINE_AUTO(struct libscols_table *, scols_unref_table)
+
+static struct libscols_table *table_new(const struct cursor *cursor)
+{
+    struct libscols_table *table = cli_allocated(scols_new_table());
+    scols_table_set_stream(table, cursor->out);
+    scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+    scols_table_set_column_separator(table, "  ");
+    for (int column = 0; column < cursor->columns; column++)
+        cli_allocated(scols_table_new_column(table, sqlite3_column_name(cursor->statement, column), 0, SCOLS_FL_RIGHT));
+    return table;
+}
+
+/* Such as "1,024" and "3.5 ms", which line up on the right as numbers do. */
+static bool is_quantity(const char *text)
+{
+    const char *rest = text + strspn(text, "0123456789,.");
+    return !*text || (isdigit((unsigned char)*text) && (!*rest || (*rest == ' ' && strlen(rest) <= strlen(" min"))));
+}
+
+static void table_add_row(struct libscols_table *table, struct cursor *cursor)
+{
+    struct libscols_line *line = cli_allocated(scols_table_new_line(table, NULL));
+    for (int column = 0; column < cursor->columns; column++) {
+        int type = sqlite3_column_type(cursor->statement, column);
+        const char *text = type == SQLITE_NULL ? "NULL" : (const char *)cursor_text(cursor, column).data;
+        if (scols_line_set_data(line, (size_t)column, text) != 0)
+            cli_allocated(NULL);
+        if (type == SQLITE_TEXT && !is_quantity(text))
+            scols_column_set_flags(scols_table_get_column(table, (size_t)column), 0);
+    }
+}
+
+/* libsmartcols prints nothing for a table without rows. */
+static void print_heading_alone(const struct cursor *cursor)
+{
+    for (int column = 0; column < cursor->columns; column++) {
+        cli_write_text(cursor->out, sqlite3_column_name(cursor->statement, column));
+        fputs(column + 1 < cursor->columns ? "  " : "\n", cursor->out);
+    }
+}
+
+void table_print(struct cursor *cursor)
+{
+    if (!cursor_has_row(cursor))
+        print_heading_alone(cursor);
+    while (cursor_has_row(cursor)) {
+        AUTO(scols_unref_table) struct libscols_table *table = table_new(cursor);
+        for (int rows = 0; rows < ROWS_PER_TABLE && cursor_has_row(cursor); rows++, cursor_advance(cursor))
+            table_add_row(table, cursor);
+        scols_print_table(table);
+        if (cursor_has_row(cursor))
+            fputc('\n', cursor->out);
+    }
+}

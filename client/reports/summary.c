@@ -1,0 +1,213 @@
+/* Reads the summary from the database alone, so that a replayed session has the same one. */
+#include "client/reports/summary.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "client/cli.h"
+#include "client/output/rows.h"
+#include "client/output/units.h"
+#include "common/macros.h"
+#include "common/shell.h"
+
+#define TOP_KERNELS "10"
+#define MOST_DIAGNOSTICS "8"
+
+/* The launches are read once, however many there are. */
+static const char GATHER[] =
+    "CREATE TEMP TABLE groups AS "
+    "SELECT kernel_id, kernel_name, skip_reason, count(*) AS launches, sum(instrumented) AS instrumented,"
+    "  sum(duration_ns) AS duration_ns, sum(warp_instructions) AS warp_instructions, sum(records) AS records,"
+    "  sum(NOT finished) AS unfinished, min(iif(records > 0, id, NULL)) AS launch_with_records "
+    "FROM launches WHERE session_id = ?1 GROUP BY kernel_id, skip_reason";
+
+static const char HEADLINE[] =
+    "SELECT 'gputrace:', iif(length(command) > 60, substr(command, 1, 57) || '...', command) || CASE"
+    "  WHEN signal IS NOT NULL THEN ' was killed by signal ' || signal"
+    "  WHEN exit_status IS NOT NULL THEN ' exited with status ' || exit_status"
+    "  ELSE ' has no recorded end' END"
+    "  || iif(exit_status IS NULL, '', ' after ' || duration(end_ns - start_ns)) "
+    "FROM sessions WHERE id = ?1";
+
+static const char MEASURES[] = "SELECT count(*), count(warp_instructions), count(records), min(launch_with_records) "
+                               "FROM groups";
+
+/* Its holes are for the columns that only some collectors fill. */
+#define KERNELS_FORMAT                                                                                      \
+    "SELECT iif(length(kernel_name) > 48, substr(kernel_name, 1, 45) || '...', kernel_name) AS KERNEL,"     \
+    "  number(sum(launches)) AS LAUNCHES, duration(sum(duration_ns)) AS \"GPU TIME\" %s %s %s FROM groups " \
+    "GROUP BY kernel_id ORDER BY sum(duration_ns) DESC, sum(warp_instructions) DESC, kernel_name LIMIT " TOP_KERNELS
+
+/* Each gives any number of lines, as a label and a text. */
+static const char *const FACTS[] = {
+    "SELECT 'Traced', counted(sum(launches), 'launch', 'launches') || ' of '"
+    "  || counted(count(DISTINCT kernel_id), 'kernel', 'kernels')"
+    "  || iif(count(DISTINCT kernel_id) > " TOP_KERNELS ", ' (the top " TOP_KERNELS " are above)', '')"
+    "  || iif(collect = 'timeline', ', for the timeline alone', ', ' || number(sum(instrumented))"
+    "         || ' instrumented for ' || replace(replace(collect, 'timeline,', ''), ',', ', '))"
+    "  || iif(selection = '', '', ' with ' || selection) "
+    "FROM groups, sessions WHERE id = ?1",
+
+    "SELECT 'Records', number(record_count) || ', stored in ' || size(stored_bytes) "
+    "FROM sessions WHERE id = ?1 AND record_count > 0",
+
+    "SELECT 'Skipped', counted(sum(launches), 'launch', 'launches') || ' of '"
+    "  || counted(count(DISTINCT kernel_id), 'kernel', 'kernels') || ': ' || skip_reason "
+    "FROM groups WHERE skip_reason IS NOT NULL GROUP BY skip_reason ORDER BY sum(launches) DESC, skip_reason",
+
+    "SELECT 'Skipped', 'nothing' WHERE NOT EXISTS (SELECT 1 FROM groups WHERE skip_reason IS NOT NULL)",
+
+    "SELECT 'Lost', ifnull(group_concat(loss, '; '), 'nothing') FROM ("
+    "  SELECT counted(lost_record_count, 'record', 'records') AS loss"
+    "    FROM sessions WHERE id = ?1 AND lost_record_count > 0"
+    "  UNION ALL SELECT 'the results of ' || counted(n, 'launch', 'launches')"
+    "    FROM (SELECT sum(unfinished) AS n FROM groups) WHERE n > 0"
+    "  UNION ALL SELECT 'whatever was not yet stored when the trace was cut short' FROM sessions WHERE id = ?1"
+    "    AND (state IN ('running', 'truncated')"
+    "         OR EXISTS (SELECT 1 FROM processes WHERE session_id = ?1 AND exit_ns IS NULL))"
+    "  UNION ALL SELECT 'see the errors below'"
+    "    WHERE EXISTS (SELECT 1 FROM diagnostics WHERE session_id = ?1 AND severity = 'error'))",
+};
+
+static const char WHY_EMPTY[] =
+    "SELECT 'Empty', 'no kernel launch was traced, because ' || coalesce("
+    "  (SELECT message FROM diagnostics WHERE session_id = ?1 AND cause = 'no_gpu'),"
+    "  (SELECT 'CUPTI, the library through which gputrace sees launches, could not be used'"
+    "    FROM diagnostics WHERE session_id = ?1 AND cause = 'no_cupti'),"
+    "  (SELECT 'of the errors below' FROM diagnostics WHERE session_id = ?1 AND severity = 'error'),"
+    "  (SELECT 'the trace was cut short' FROM sessions WHERE id = ?1 AND state IN ('running', 'truncated')),"
+    "  (SELECT 'the program used CUDA but launched no kernel' FROM processes WHERE session_id = ?1),"
+    "  'the program never used CUDA')";
+
+static const char DIAGNOSTICS[] =
+    "WITH causes AS ("
+    "  SELECT severity, cause, min(message) AS message, count(DISTINCT message) - 1 AS others, total(count) AS count,"
+    "    row_number() OVER (ORDER BY severity, total(count) DESC, cause) AS place"
+    "  FROM diagnostics WHERE session_id = ?1 AND (severity != 'info' OR cause = 'no_cupti') GROUP BY severity, cause)"
+    "SELECT iif(severity = 'error', 'Error', 'Warning'),"
+    "  cause || iif(count > 1, ' (' || number(count) || ')', '') || ': ' || message"
+    "  || iif(others, ' (and ' || counted(others, 'other message', 'other messages') || ')', ''), place "
+    "FROM causes WHERE place <= " MOST_DIAGNOSTICS " "
+    "UNION ALL SELECT '', 'and more, in the table diagnostics', place FROM causes WHERE place = " MOST_DIAGNOSTICS
+    " + 1 ORDER BY place";
+
+struct summary {
+    FILE *out;
+    sqlite3 *db;
+    int64_t session_id;
+    bool has_launches, has_counts, has_records;
+    int64_t launch_with_records;
+    int error; /* Once there is one, nothing more is read. */
+    struct failure *why;
+};
+
+static void check(struct summary *summary, int result)
+{
+    if (!summary->error && result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
+        summary->error = database_explain_error(summary->db, "read", summary->why);
+}
+
+static sqlite3_stmt *prepare(struct summary *summary, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
+    if (!summary->error)
+        check(summary, sqlite3_prepare_v2(summary->db, sql, -1, &statement, NULL));
+    if (statement && sqlite3_bind_parameter_count(statement))
+        sqlite3_bind_int64(statement, 1, summary->session_id);
+    return statement;
+}
+
+static bool step(struct summary *summary, sqlite3_stmt *statement)
+{
+    int result = statement ? sqlite3_step(statement) : SQLITE_DONE;
+    check(summary, result);
+    return result == SQLITE_ROW;
+}
+
+static void print_fact(const struct summary *summary, const char *label, const char *text)
+{
+    fprintf(summary->out, "%-9s ", label);
+    cli_write_text(summary->out, text ?: "");
+    fputc('\n', summary->out);
+}
+
+static void print_facts(struct summary *summary, const char *sql)
+{
+    AUTO(sqlite3_finalize) sqlite3_stmt *statement = prepare(summary, sql);
+    while (step(summary, statement))
+        print_fact(summary, (const char *)sqlite3_column_text(statement, 0),
+                   (const char *)sqlite3_column_text(statement, 1));
+}
+
+static void gather(struct summary *summary)
+{
+    check(summary, units_register(summary->db));
+    check(summary, sqlite3_exec(summary->db, "PRAGMA temp_store = MEMORY", NULL, NULL, NULL));
+    AUTO(sqlite3_finalize) sqlite3_stmt *groups = prepare(summary, GATHER);
+    step(summary, groups);
+    AUTO(sqlite3_finalize) sqlite3_stmt *measures = prepare(summary, MEASURES);
+    if (!step(summary, measures))
+        return;
+    summary->has_launches = sqlite3_column_int64(measures, 0);
+    summary->has_counts = sqlite3_column_int64(measures, 1);
+    summary->has_records = sqlite3_column_int64(measures, 2);
+    summary->launch_with_records = sqlite3_column_int64(measures, 3);
+}
+
+static void print_kernels(struct summary *summary)
+{
+    AUTO(free)
+    char *sql =
+        cli_format(KERNELS_FORMAT,
+                   summary->has_counts || summary->has_records ? ", number(sum(instrumented)) AS INSTRUMENTED" : "",
+                   summary->has_counts ? ", number(sum(warp_instructions)) AS \"WARP INSTRUCTIONS\"" : "",
+                   summary->has_records ? ", number(sum(records)) AS RECORDS" : "");
+    AUTO(sqlite3_finalize) sqlite3_stmt *statement = prepare(summary, sql);
+    fputc('\n', summary->out);
+    if (statement)
+        check(summary, rows_print(summary->out, statement, ROWS_TABLE));
+    fputc('\n', summary->out);
+}
+
+static char *suggest_sql(const struct summary *summary)
+{
+    if (summary->launch_with_records)
+        return cli_format("SELECT * FROM accesses WHERE launch_id = %" PRId64 " LIMIT 10",
+                          summary->launch_with_records);
+    return cli_format("%s", summary->has_counts
+                                ? "SELECT opcode, sum(warp_count) FROM opcode_counts GROUP BY 1 ORDER BY 2 DESC"
+                                : "SELECT seq, kernel_name, duration_ns FROM launches ORDER BY 3 DESC LIMIT 10");
+}
+
+/* It names this program as the user did, for it may not be in their PATH. */
+static void print_next_command(const struct summary *summary, const char *location_options)
+{
+    AUTO(free) char *sql = suggest_sql(summary);
+    AUTO(free) char *program = cli_allocated(shell_join((const char *[]){ program_invocation_name, NULL }));
+    AUTO(free)
+    char *command =
+        cli_format("%s query%s --session %" PRId64 " '%s'", program, location_options, summary->session_id, sql);
+    print_fact(summary, "Next", command);
+}
+
+int summary_print(FILE *out, sqlite3 *db, int64_t session_id, const char *location_options, struct failure *why)
+{
+    struct summary summary = { .out = out, .db = db, .session_id = session_id, .why = why };
+    gather(&summary);
+    print_facts(&summary, HEADLINE);
+    if (summary.has_launches) {
+        print_kernels(&summary);
+        for (size_t i = 0; i < LENGTH_OF(FACTS); i++)
+            print_facts(&summary, FACTS[i]);
+    } else {
+        print_facts(&summary, WHY_EMPTY);
+    }
+    print_facts(&summary, DIAGNOSTICS);
+    AUTO(free) char *place = cli_format("%s, session %" PRId64, sqlite3_db_filename(db, "main"), session_id);
+    print_fact(&summary, "Database", place);
+    if (summary.has_launches)
+        print_next_command(&summary, location_options);
+    return summary.error;
+}
