@@ -9,7 +9,7 @@
 static pthread_mutex_t growth_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct context *_Atomic newest;
 
-static struct context *find(CUcontext handle)
+struct context *contexts_find(CUcontext handle)
 {
     struct context *context = newest;
     while (context && (context->handle != handle || context->is_destroyed))
@@ -20,7 +20,7 @@ static struct context *find(CUcontext handle)
 static struct context *add(CUcontext handle, const struct device *device)
 {
     HOLD(&growth_lock);
-    struct context *context = find(handle);
+    struct context *context = contexts_find(handle);
     if (context || !(context = malloc(sizeof *context)))
         return context;
     *context = (struct context){ .handle = handle, .device = device, .quiet = QUIET_INITIALIZER, .next = newest };
@@ -29,9 +29,9 @@ static struct context *add(CUcontext handle, const struct device *device)
 
 struct context *contexts_get(CUcontext handle)
 {
-    struct context *context = find(handle);
+    struct context *context = contexts_find(handle);
     CUdevice ordinal;
-    if (context || driver.cuCtxGetDevice(&ordinal))
+    if (context || driver.cuCtxGetDevice_v2(&ordinal, handle))
         return context;
     const struct device *device = devices_get(ordinal);
     return device ? add(handle, device) : NULL;
@@ -44,7 +44,7 @@ struct context *contexts_first(void)
 
 void contexts_note_destroyed(CUcontext handle)
 {
-    struct context *context = find(handle);
+    struct context *context = contexts_find(handle);
     if (context)
         context->is_destroyed = true;
 }

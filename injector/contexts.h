@@ -22,8 +22,9 @@ struct context {
     struct context *next;
 };
 
-/* The context must be current. Returns NULL if the driver rejects it, and without memory. */
+/* Adds the context if it is new. Returns NULL if the driver rejects it, and without memory. */
 struct context *contexts_get(CUcontext handle);
+struct context *contexts_find(CUcontext handle);
 
 /* The newest context. Its `next` leads to all older ones, destroyed or not. */
 struct context *contexts_first(void);

@@ -12,7 +12,8 @@ struct diagnostic {
     const uint64_t *launch_seq; /* NULL unless it is about one launch, which must have been sent. */
 };
 
-#define DIAGNOSTIC(SEVERITY, ...) ((struct diagnostic){ .severity = WIRE__DIAGNOSTIC__SEVERITY__##SEVERITY, __VA_ARGS__ })
+#define DIAGNOSTIC(SEVERITY, ...) \
+    ((struct diagnostic){ .severity = WIRE__DIAGNOSTIC__SEVERITY__##SEVERITY, __VA_ARGS__ })
 
 /* Adds to any like it that has not been sent yet. It never waits, and does nothing for a count of 0. */
 __attribute__((format(printf, 2, 3))) void diagnostics_add(struct diagnostic diagnostic, const char *format, ...);

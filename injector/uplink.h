@@ -6,9 +6,9 @@
 #include "proto/frame.h"
 
 /* An envelope around `message`, as in ENVELOPE(CHUNK, chunk, &chunk). */
-#define ENVELOPE(KIND, member, message)                                                  \
-    (&(Wire__Envelope){ .base = PROTOBUF_C_MESSAGE_INIT(&wire__envelope__descriptor),    \
-                        .body_case = WIRE__ENVELOPE__BODY_##KIND,                        \
+#define ENVELOPE(KIND, member, message)                                               \
+    (&(Wire__Envelope){ .base = PROTOBUF_C_MESSAGE_INIT(&wire__envelope__descriptor), \
+                        .body_case = WIRE__ENVELOPE__BODY_##KIND,                     \
                         .member = (message) })
 
 /* Takes over a connection on which the process has been announced. */

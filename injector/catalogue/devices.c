@@ -3,19 +3,19 @@
 
 #include <stdio.h>
 
-#include "common/macros.h"
 #include "injector/threads.h"
 #include "injector/uplink.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct device devices[256];
+static struct device devices[MOST_DEVICES];
 
 /* As nvidia-smi prints it. */
 static void format_uuid(const CUuuid *uuid, char out[static 41])
 {
     out += sprintf(out, "GPU");
     for (int i = 0; i < 16; i++)
-        out += sprintf(out, i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", (uint8_t)uuid->bytes[i]);
+        out +=
+            sprintf(out, i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", (uint8_t)uuid->bytes[i]);
 }
 
 static CUresult send_device(CUdevice ordinal)
@@ -51,7 +51,7 @@ static CUresult read_limits(struct device *device)
 
 const struct device *devices_get(CUdevice ordinal)
 {
-    if ((size_t)ordinal >= LENGTH_OF(devices))
+    if ((size_t)ordinal >= MOST_DEVICES)
         return NULL;
     HOLD(&lock);
     if (devices[ordinal].sm_count)

@@ -3,6 +3,10 @@
 
 #include "injector/nvidia.h"
 
+enum {
+    MOST_DEVICES = 256,
+};
+
 struct device {
     CUdevice ordinal; /* Also its id on the wire. */
     int sm_count;

@@ -24,7 +24,8 @@ static enum skip_reason check_selection(const struct kernel *kernel, struct fail
     if (!selection_wants_kernel(&settings.selection, kernel->mangled_name, kernel->name))
         return SKIP_NOT_SELECTED;
     if (!settings.selection.kernel_pattern && strncmp(kernel->name, "nccl", strlen("nccl")) == 0)
-        return SKIP(why, SKIP_NCCL, "NCCL's kernels wait for other ranks, so they are traced only if --kernel names them");
+        return SKIP(why, SKIP_NCCL,
+                    "NCCL's kernels wait for other ranks, so they are traced only if --kernel names them");
     return SKIP_NONE;
 }
 
@@ -40,7 +41,8 @@ static enum skip_reason decode(struct kernel *kernel, const struct cubin *cubin,
                                struct wire_code *code, struct failure *why)
 {
     if (!sass_arch_find(cubin_sm(cubin)))
-        return SKIP(why, SKIP_UNSUPPORTED_ARCH, "its code is for sm_%u, which gputrace cannot rewrite", cubin_sm(cubin));
+        return SKIP(why, SKIP_UNSUPPORTED_ARCH, "its code is for sm_%u, which gputrace cannot rewrite",
+                    cubin_sm(cubin));
     AUTO(cfg_free) struct cfg *cfg = NULL;
     int err = cfg_build(cubin, function, &cfg, why);
     if (err)

@@ -13,9 +13,11 @@ static _Atomic uint64_t unload_count;
 /* This thread's latest watched call. No two have the same number. */
 static _Thread_local uint64_t watched_call;
 
+_Thread_local bool modules_are_twins;
+
 void modules_add(CUcontext context, uint32_t id, struct bytes image)
 {
-    struct module *module = malloc(sizeof *module);
+    struct module *module = modules_are_twins ? NULL : malloc(sizeof *module);
     if (!module)
         return;
     *module = (struct module){
@@ -52,7 +54,8 @@ static void remove_matching(const uint32_t *id, CUcontext context)
 
 void modules_remove(uint32_t id)
 {
-    remove_matching(&id, NULL);
+    if (!modules_are_twins)
+        remove_matching(&id, NULL);
 }
 
 void modules_remove_context(CUcontext context)

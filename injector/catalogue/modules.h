@@ -28,6 +28,9 @@ void modules_add(CUcontext context, uint32_t id, struct bytes image);
 void modules_remove(uint32_t id);
 void modules_remove_context(CUcontext context);
 
+/* While set, the modules that this thread loads and unloads are twins, and are not listed. */
+extern _Thread_local bool modules_are_twins;
+
 /* Counts unloaded modules. When it changes, any function handle may have come to mean another function. */
 uint64_t modules_unload_count(void);
 

@@ -37,7 +37,8 @@ uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *tags
 /* Whether a batch of the largest size may have no room for another record. */
 bool ring_batch_is_full(const struct access_batch *batch);
 
-/* For a ring that gave no record: after a grace, passes over cells left by warps that stopped waiting for the reader. */
+/* For a ring that gave no record: after a grace, passes over cells left by warps that stopped waiting for the reader.
+ */
 void ring_pass_hole(struct ring *ring, int64_t now_ns);
 
 /* For a ring that gave no record, and whose writers have died in a fault: goes on to any record that they finished. */

@@ -17,7 +17,10 @@ struct quiet {
     atomic_bool is_overdue; /* We have waited for `drained` in vain. */
 };
 
-#define QUIET_INITIALIZER { .gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP }
+#define QUIET_INITIALIZER                                         \
+    {                                                             \
+        .gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP \
+    }
 
 /* Around each of the program's calls that launches work or begins a capture. */
 void quiet_admit(struct quiet *quiet);

@@ -77,9 +77,10 @@ int slots_open(CUstream stream, struct slots **out, struct failure *why)
     AUTO(free) struct slots *slots = malloc(sizeof *slots);
     if (!slots)
         return FAIL(why, -ENOMEM, "out of memory");
-    *slots = (struct slots){
-        .stream = stream, .lock = PTHREAD_MUTEX_INITIALIZER, .page_cleared = PTHREAD_COND_INITIALIZER, .clear_pages = ~1U
-    };
+    *slots = (struct slots){ .stream = stream,
+                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .page_cleared = PTHREAD_COND_INITIALIZER,
+                             .clear_pages = ~1U };
     CUresult result = allocate(slots);
     if (!result) {
         *out = TAKE(slots);
@@ -101,7 +102,8 @@ static struct slot shape_slot(uint32_t block_count, uint64_t grid_warps, uint32_
 {
     size_t bytes = sizeof(struct slot_records) + block_count * sizeof(struct slot_counter);
     struct slot slot = { .stripe_count = 1, .stripe_bytes = ALIGN_UP(bytes, CACHE_LINE_BYTES) };
-    while (slot.stripe_count < MIN(grid_warps / WARPS_PER_STRIPE, MOST_STRIPES) && 2 * slot_bytes(slot) <= striped_bytes)
+    while (slot.stripe_count < MIN(grid_warps / WARPS_PER_STRIPE, MOST_STRIPES) &&
+           2 * slot_bytes(slot) <= striped_bytes)
         slot.stripe_count *= 2;
     return slot;
 }

@@ -69,9 +69,11 @@ static enum skip_reason load(const struct function *function, struct bytes image
     struct context *context = function->key.context;
     if (quiet_begin(&context->quiet, context->handle, why))
         return SKIP_CONTEXT_BUSY;
+    modules_are_twins = true;
     enum skip_reason reason = load_quietly(function, image, twin, why);
     if (reason)
         unload(twin);
+    modules_are_twins = false;
     quiet_end(&context->quiet);
     return reason;
 }

@@ -24,7 +24,10 @@ struct twins {
     struct twin spilling;
 };
 
-#define TWINS_INITIALIZER { .lock = PTHREAD_MUTEX_INITIALIZER }
+#define TWINS_INITIALIZER                 \
+    {                                     \
+        .lock = PTHREAD_MUTEX_INITIALIZER \
+    }
 
 struct function;
 

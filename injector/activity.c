@@ -1,0 +1,122 @@
+/* Takes CUPTI's activity buffers. They are read on the collector's thread, which may call the driver. */
+#include "injector/activity.h"
+
+#include <utlist.h>
+
+#include "injector/diagnostics.h"
+#include "injector/launches.h"
+#include "injector/settings.h"
+#include "injector/threads.h"
+
+enum {
+    /* Small, because one running kernel holds back every record in its buffer. */
+    BUFFER_BYTES = 64 << 10,
+    MOST_BUFFERS = 4096,
+};
+
+struct activity_buffer {
+    _Alignas(8) uint8_t records[BUFFER_BYTES];
+    size_t valid_bytes;
+    struct activity_buffer *prev, *next;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct activity_buffer *unread;
+static atomic_int buffer_count;
+
+static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *most_records)
+{
+    struct activity_buffer *buffer = buffer_count < MOST_BUFFERS ? calloc(1, sizeof *buffer) : NULL;
+    buffer_count += buffer != NULL;
+    *records = buffer ? buffer->records : NULL;
+    *size = buffer ? BUFFER_BYTES : 0;
+    *most_records = 0;
+}
+
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *records, size_t size, size_t valid_bytes)
+{
+    (void)context, (void)stream, (void)size;
+    struct activity_buffer *buffer = (void *)records;
+    if (!buffer)
+        return;
+    buffer->valid_bytes = valid_bytes;
+    HOLD(&lock);
+    DL_APPEND(unread, buffer);
+}
+
+int activity_start(struct failure *why)
+{
+    return cupti_check(cupti.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer)
+                           ?: cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
+                       "have CUPTI time kernels", why);
+}
+
+static enum skip_reason explain_unseen(const struct kernel *kernel, bool is_in_graph)
+{
+    if (!settings.selection.collectors || kernel->obstacle.reason == SKIP_NOT_SELECTED)
+        return settings.selection.collectors ? SKIP_NOT_SELECTED : SKIP_NONE;
+    enum skip_reason reason = is_in_graph ? SKIP_GRAPH : SKIP_NOT_INTERCEPTED;
+    skip_report(reason, kernel->name,
+                is_in_graph ? "it ran in a CUDA graph" : "it was not launched by a call that gputrace intercepts");
+    return reason;
+}
+
+static void count_lost_launches(uint64_t count)
+{
+    diagnostics_add(DIAGNOSTIC(ERROR, .cause = "launches_lost", .count = count),
+                    "launches came faster than they could be stored, and some have no row or no times");
+}
+
+static void add_unseen_launch(const CUpti_ActivityKernel9 *record, struct launch_timing timing)
+{
+    struct launch launch = {
+        .kernel = kernels_get_by_name(record->name ?: "unknown"),
+        .device = devices_get(record->deviceId),
+        .shape = { { record->gridX, record->gridY, record->gridZ },
+                   { record->blockX, record->blockY, record->blockZ } },
+        .has_ended = true,
+        .timing = timing,
+    };
+    uint32_t tag;
+    if (launch.kernel)
+        launch.skip_reason = explain_unseen(launch.kernel, record->graphId);
+    if (!launch.kernel || !launches_add(&launch, &tag))
+        count_lost_launches(1);
+}
+
+/* Later versions of the record only add fields. */
+static void read_kernel_record(const CUpti_ActivityKernel9 *record)
+{
+    struct launch_timing timing = {
+        .start_ns = record->start,
+        .end_ns = record->end,
+        .stream = record->streamId,
+        .graph_id = record->graphId,
+        .shared_bytes = record->staticSharedMemory + record->dynamicSharedMemory,
+    };
+    if (!launches_end(record->correlationId, timing))
+        add_unseen_launch(record, timing);
+}
+
+static struct activity_buffer *take_unread(void)
+{
+    HOLD(&lock);
+    return TAKE(unread);
+}
+
+void activity_poll(bool forced)
+{
+    cupti.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    struct activity_buffer *list = take_unread(), *buffer, *next;
+    DL_FOREACH_SAFE(list, buffer, next) {
+        for (CUpti_Activity *record = NULL;
+             cupti.cuptiActivityGetNextRecord(buffer->records, buffer->valid_bytes, &record) == CUPTI_SUCCESS;)
+            if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+                read_kernel_record((const void *)record);
+        free(buffer);
+        buffer_count--;
+    }
+    size_t dropped = 0;
+    cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped);
+    count_lost_launches(dropped);
+}

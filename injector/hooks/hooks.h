@@ -1,0 +1,28 @@
+/* What runs before and after the program's driver calls, on the program's own threads. */
+#pragma once
+
+#include "injector/contexts.h"
+
+/* Subscribes to CUPTI's callbacks. `context_created` runs under the driver's locks. */
+int hooks_install(void (*context_created)(void), struct failure *why);
+
+typedef void hook(CUpti_CallbackId id, const CUpti_CallbackData *call);
+
+/* launch.c */
+hook hook_before_launch, hook_after_launch;
+
+/* streams.c */
+hook hook_before_graph_launch, hook_after_graph_launch;
+hook hook_before_capture_change, hook_after_capture_change;
+
+/* Returns the stream's context, or NULL if the driver rejects the stream. */
+struct context *stream_context(CUstream stream);
+bool stream_is_capturing(CUstream stream);
+
+/* teardown.c */
+hook hook_after_retain, hook_before_release, hook_before_reset, hook_before_destroy, hook_after_teardown;
+
+static inline bool call_succeeded(const CUpti_CallbackData *call)
+{
+    return *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS;
+}

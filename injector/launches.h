@@ -1,0 +1,78 @@
+/*
+ * Launches that have not been sent as finished. The program's threads add them, CUPTI's records end them, workers
+ * deliver their chunks, and the collector finishes them. Nothing here makes a CUDA call.
+ */
+#pragma once
+
+#include "injector/catalogue/kernels.h"
+#include "injector/contexts.h"
+#include "injector/shape.h"
+
+/* What CUPTI says of a launch once it has run. */
+struct launch_timing {
+    int64_t start_ns; /* Both are 0 if it is not known. */
+    int64_t end_ns;
+    uint32_t stream;
+    uint32_t graph_id;
+    uint32_t shared_bytes;
+};
+
+struct launch {
+    uint64_t seq;
+    uint32_t correlation_id;
+    uint32_t tag; /* Names it in its records. */
+    const struct kernel *kernel;
+    const struct device *device;
+    struct context *context; /* NULL for a launch that only CUPTI saw. */
+    struct shape shape;
+    int64_t queued_ns;
+    enum skip_reason skip_reason;
+    bool is_instrumented;
+    struct slot slot;
+
+    bool has_ended;
+    struct launch_timing timing;
+
+    /* Under the table's lock. */
+    bool is_announced;
+    uint64_t records_stored;
+    uint64_t records_unencoded;
+
+    /* The collector's. */
+    bool is_counted;
+    struct buffer counts;
+    struct slot_records records;
+
+    struct launch *prev, *next;
+    UT_hash_handle by_correlation;
+    UT_hash_handle by_tag;
+};
+
+/* Numbers a copy of the launch, and gives back its tag. Returns false if there is no room. */
+bool launches_add(const struct launch *launch, uint32_t *tag);
+
+/* Forgets a launch that the driver refused. */
+void launches_cancel(uint32_t correlation_id);
+
+/* Returns false for a launch that was not added. */
+bool launches_end(uint32_t correlation_id, struct launch_timing timing);
+
+/* A drain_sink. */
+void launches_deliver_chunk(uint32_t tag, uint32_t record_count, struct bytes chunk);
+uint64_t launches_records_delivered(void);
+
+/* Which launches a call is about: those of one context, or with NULL, all. */
+bool launches_are_running(const struct context *context);
+
+/* Treats the context's running launches as ended, at an unknown time. */
+void launches_abandon(const struct context *context);
+
+/* Hands the collector a list of the launches that have ended since its last call. */
+struct launch *launches_take_ended(void);
+
+/* Whether all that an ended launch has produced is accounted for. */
+bool launch_is_drained(const struct launch *launch);
+
+/* Sends a list of ended launches as finished. They take no more chunks, and the caller frees them. */
+void launches_finish(struct launch *list);
+void launch_free(struct launch *launch);

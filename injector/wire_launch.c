@@ -1,0 +1,77 @@
+/* Copies launches into Launch messages. */
+#include "injector/wire_launch.h"
+
+#include "injector/settings.h"
+#include "injector/uplink.h"
+
+enum {
+    BATCH_LAUNCHES = 256,
+    BATCH_COUNTS_BYTES = 1 << 20,
+};
+
+#define SET_IF(message, field, is_known, value) ((message)->has_##field = (is_known), (message)->field = (value))
+
+static void describe(const struct launch *launch, Wire__Launch *wire)
+{
+    wire__launch__init(wire);
+    wire->seq = launch->seq;
+    wire->kernel_id = launch->kernel->id;
+    wire->grid_x = launch->shape.grid[0];
+    wire->grid_y = launch->shape.grid[1];
+    wire->grid_z = launch->shape.grid[2];
+    wire->block_x = launch->shape.block[0];
+    wire->block_y = launch->shape.block[1];
+    wire->block_z = launch->shape.block[2];
+    wire->instrumented = launch->is_instrumented;
+    wire->skip_reason = (char *)skip_reason_name(launch->skip_reason);
+    SET_IF(wire, device_id, launch->device != NULL, launch->device ? launch->device->ordinal : 0);
+    SET_IF(wire, queued_ns, launch->queued_ns != 0, launch->queued_ns);
+}
+
+static void describe_outcome(const struct launch *launch, Wire__Launch *wire)
+{
+    const struct launch_timing *timing = &launch->timing;
+    wire->finished = true;
+    SET_IF(wire, start_ns, timing->start_ns != 0, timing->start_ns);
+    SET_IF(wire, end_ns, timing->end_ns != 0, timing->end_ns);
+    SET_IF(wire, stream, launch->has_ended, timing->stream);
+    SET_IF(wire, shared_bytes, launch->has_ended, timing->shared_bytes);
+    SET_IF(wire, graph_id, timing->graph_id != 0, timing->graph_id);
+    SET_IF(wire, counts, launch->is_counted && settings_collect(COLLECT_COUNTS),
+           ((ProtobufCBinaryData){ launch->counts.size, launch->counts.data }));
+    bool streamed = launch->is_counted && settings_collect(COLLECT_ACCESSES);
+    SET_IF(wire, records_produced, streamed, launch->records.produced);
+    SET_IF(wire, records_lost, streamed, launch->records.dropped + launch->records_unencoded);
+}
+
+static void send_batch(Wire__Launch **launches, size_t count)
+{
+    Wire__LaunchBatch batch = WIRE__LAUNCH_BATCH__INIT;
+    batch.launches = launches;
+    batch.n_launches = count;
+    uplink_send(ENVELOPE(LAUNCHES, launches, &batch));
+}
+
+void wire_launch_announce(const struct launch *launch)
+{
+    Wire__Launch wire;
+    describe(launch, &wire);
+    send_batch((Wire__Launch *[]){ &wire }, 1);
+}
+
+void wire_launch_finish(const struct launch *list)
+{
+    Wire__Launch messages[BATCH_LAUNCHES], *pointers[BATCH_LAUNCHES];
+    while (list) {
+        size_t count = 0;
+        for (size_t bytes = 0; list && count < BATCH_LAUNCHES && bytes < BATCH_COUNTS_BYTES;
+             list = list->next, count++) {
+            pointers[count] = &messages[count];
+            describe(list, pointers[count]);
+            describe_outcome(list, pointers[count]);
+            bytes += list->counts.size;
+        }
+        uplink_wait_for_room();
+        send_batch(pointers, count);
+    }
+}
