@@ -73,9 +73,10 @@ static const char *const FACTS[] = {
 
 static const char WHY_EMPTY[] =
     "SELECT 'Empty', 'no kernel launch was traced, because ' || coalesce("
-    "  (SELECT message FROM diagnostics WHERE session_id = ?1 AND cause = 'no_gpu'),"
     "  (SELECT 'CUPTI, the library through which gputrace sees launches, could not be used'"
     "    FROM diagnostics WHERE session_id = ?1 AND cause = 'no_cupti'),"
+    "  (SELECT message FROM diagnostics WHERE session_id = ?1 AND cause = 'no_gpu'),"
+    "  (SELECT 'the NVIDIA driver could not be used' FROM diagnostics WHERE session_id = ?1 AND cause = 'no_driver'),"
     "  (SELECT 'of the errors below' FROM diagnostics WHERE session_id = ?1 AND severity = 'error'),"
     "  (SELECT 'the trace was cut short' FROM sessions WHERE id = ?1 AND state IN ('running', 'truncated')),"
     "  (SELECT 'the program used CUDA but launched no kernel' FROM processes WHERE session_id = ?1),"

@@ -1,0 +1,180 @@
+"""`gputrace query` and `gputrace sessions` print exactly what is stored, and change nothing."""
+
+import csv
+import io
+import json
+
+import pytest
+from client.capture_file import session_capture
+from client.user import ACCESS, SAXPY, assert_refused, cells
+
+from daemon import messages
+
+COUNT_TO = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT {}) "
+
+
+def record(user, records):
+    (user.folder / "c").write_bytes(session_capture(records))
+    assert user("replay", "c").returncode == 0
+
+
+def rows(user, *words, **keywords):
+    return json.loads(user.output("query", "--format", "json", *words, **keywords))
+
+
+@pytest.fixture
+def reader(user):
+    record(user, SAXPY)
+    return user
+
+
+def test_a_table_aligns_its_columns_and_cuts_nothing(reader):
+    sql = "SELECT 'é漢' AS name, 5 AS n, printf('%.300c', 'x') AS x UNION ALL SELECT 'a' || char(10), 1000, NULL"
+    lines = reader.output("query", sql, env={"COLUMNS": "20"}).splitlines()
+    assert [line.rstrip() for line in lines] == ["name      n  x", "é漢       5  " + "x" * 300, "a\\x0a  1000  NULL"]
+
+
+def test_json_keeps_types_and_every_digit(reader):
+    sql = """SELECT 9223372036854775807 AS i, 0.1 + 0.2 AS r, 2.0 AS whole, -1e999 AS low, NULL AS n, x'00ff' AS b,
+                    '"\\/é' || char(0, 10, 27) AS t, 1 AS id, 2 AS id"""
+    [row] = rows(reader, sql)
+    assert row == {
+        "i": 2**63 - 1,
+        "r": 0.1 + 0.2,
+        "whole": 2.0,
+        "low": float("-inf"),
+        "n": None,
+        "b": "00ff",
+        "t": '"\\/é\0\n\x1b',
+        "id": 1,
+        "id:1": 2,
+    }
+    assert isinstance(row["whole"], float)
+
+
+def test_csv_quotes_text_and_defuses_formulas_but_not_numbers(reader):
+    sql = """SELECT 'f<a, b>' AS "a,b", 'say "hi"' || char(10) AS q, '=1+1' AS "=f", '@x' AS at, -3 AS n, -0.5 AS r"""
+    assert list(csv.reader(io.StringIO(reader.output("query", "--format=CSV", sql)))) == [
+        ["a,b", "q", "'=f", "at", "n", "r"],
+        ["f<a, b>", 'say "hi"\n', "'=1+1", "'@x", "-3", "-0.5"],
+    ]
+    assert reader.output("query", "--format=csv", "SELECT NULL AS a, '' AS b") == 'a,b\n,""\n'
+    assert reader.output("query", "--format=csv", "SELECT NULL AS a") == 'a\n""\n'
+
+
+@pytest.mark.parametrize(("form", "output"), [("table", "id  seq\n"), ("csv", "id,seq\n"), ("json", "[]\n")])
+def test_no_rows(reader, form, output):
+    assert reader.output("query", "--format", form, "SELECT id, seq FROM launches WHERE 0") == output
+
+
+def test_a_long_table_keeps_every_row(reader):
+    words = reader.output("query", COUNT_TO.format(25000) + "SELECT n FROM c").split()
+    assert [int(word) for word in words if word != "n"] == list(range(1, 25001))
+
+
+@pytest.mark.parametrize("form", ["table", "csv", "json"])
+def test_an_endless_result_streams_and_stops_when_output_fails(reader, form):
+    with open("/dev/full", "w") as full:
+        result = reader("query", "--format", form, COUNT_TO.format(-1) + "SELECT n FROM c", stdout=full)
+    assert (result.returncode, result.stderr) == (1, "gputrace: cannot write the output: No space left on device\n")
+
+
+def test_an_error_after_some_rows_fails_and_leaves_json_open(reader):
+    result = reader("query", "--format=json", COUNT_TO.format(3) + "SELECT json(iif(n = 3, '{', n)) FROM c")
+    assert (result.returncode, result.stderr) == (1, "gputrace: bad SQL: malformed JSON\n")
+    with pytest.raises(json.JSONDecodeError):
+        json.loads(result.stdout)
+
+
+def test_sql_comes_from_standard_input_as_windows_saves_it(reader):
+    assert rows(reader, "-", typed="\ufeff-- how many\r\nSELECT count(*) AS n\r\nFROM launches; -- all\r\n") == [
+        {"n": 3}
+    ]
+    assert_refused(reader("query", "-", typed="S\0E\0"), 1, "save it as UTF-8")
+    assert_refused(reader("query", "-", typed=" " * (2**20 + 1)), 1, "1 MiB")
+
+
+def test_session_narrows_every_table(user, encode_chunk):
+    """A session among others must look as it does in a database of its own."""
+
+    def records(name, launches):
+        steps = [
+            messages.device(name=name),
+            messages.kernel(name=name, mangled_name=name),
+            messages.diagnostic(),
+        ]
+        for seq in range(launches):
+            steps += [messages.announce(seq), messages.chunk(seq, encode_chunk([ACCESS]))]
+            steps += [messages.launch(seq, device_id=0, counts=messages.ONE_WARP, records_produced=1, records_lost=0)]
+        return steps
+
+    record(user, records("middle", 2))
+    user.database.rename(user.folder / "alone.db")
+    for name, launches in [("first", 1), ("middle", 2), ("final", 3)]:
+        record(user, records(name, launches))
+
+    tables = user("query", "SELECT * FROM nothing_").stderr.split("choose from ")[1].strip().split(", ")
+    assert {"launches", "lane_accesses", "launch_counts", "bb_edges"} < set(tables)
+    sql = "SELECT " + ", ".join(f"(SELECT count(*) FROM {table}) AS {table}" for table in tables)
+    [alone] = rows(user, "--db", "alone.db", sql)
+    assert rows(user, "--session", "2", sql) == [alone] != rows(user, sql)
+    assert all(alone[table] for table in ["launches", "lane_accesses", "launch_counts", "devices", "diagnostics"])
+    for name, expected in [("last", 3), ("last~0", 3), ("last~2", 1), ("2", 2)]:
+        assert rows(user, "--session", name, "SELECT id FROM last_session") == [{"id": expected}]
+    assert rows(user, "--session", "2", "SELECT DISTINCT launch_id FROM accesses WHERE launch_id >= 3") == [
+        {"launch_id": 3}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sql", "phrase"),
+    [
+        ("SELEKT 1", 'near "SELEKT": syntax error'),
+        ("SELECT * FROM launch", "no such table: launch; choose from accesses,"),
+        ("SELECT nme FROM kernels", "no such column: nme"),
+        ("SELECT * FROM launches WHERE id = $id", "parameter $id"),
+        (" ; -- nothing", "empty"),
+        ("SELECT 1; SELECT 2", "one statement"),
+        ("SELECT 1; DROP VIEW launches", "one statement"),
+        ("DELETE FROM launches", "only reads"),
+        ("DELETE FROM stored_launches RETURNING id", "only reads"),
+        ("DROP VIEW launches", "only reads"),
+        ("PRAGMA journal_mode = DELETE", "only reads"),
+        ("PRAGMA user_version = 9", "only reads"),
+        ("VACUUM INTO 'copy.db'", "only reads"),
+        ("ATTACH 'other.db' AS other", "only reads"),
+    ],
+)
+def test_bad_sql_gets_one_message_and_changes_nothing(reader, sql, phrase):
+    before = reader.database.read_bytes()
+    assert_refused(reader("query", sql), 1, phrase)
+    assert (reader.files(), reader.database.read_bytes()) == (["c", "gputrace.db"], before)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "phrase"),
+    [
+        (["query"], 2, "needs some SQL"),
+        (["query", "SELECT", "1"], 2, "put it in quotes"),
+        (["query", "--format", "xml", "SELECT 1"], 2, "choose table, csv or json"),
+        (["query", "--session", "1 OR 1", "SELECT 1"], 2, "names no session"),
+        (["query", "--session", "last~", "SELECT 1"], 2, "names no session"),
+        (["query", "--session", "9" * 20, "SELECT 1"], 2, "names no session"),
+        (["query", "--session", "2", "SELECT 1"], 1, "has no session 2"),
+        (["query", "--session", "last~1", "SELECT 1"], 1, "has no session last~1"),
+        (["query", "--db", "typo.db", "SELECT 1"], 1, "there is no database at typo.db"),
+        (["sessions", "gputrace.db"], 2, "name a database with --db"),
+    ],
+)
+def test_bad_arguments_get_one_message(reader, words, status, phrase):
+    assert_refused(reader(*words), status, phrase)
+    assert reader.files() == ["c", "gputrace.db"]
+
+
+def test_sessions_are_listed_for_people_and_for_programs(reader):
+    lines = reader.output("sessions", env={"TZ": "UTC-2"}).splitlines()
+    listed = dict(zip(cells(lines[0]), cells(lines[1]), strict=True))
+    assert len(lines) == 2
+    assert {"STARTED": "1970-01-01 02:00:00", "TIME": "8.00 us", "LAUNCHES": "3"}.items() <= listed.items()
+    [session] = json.loads(reader.output("sessions", "--format", "json"))
+    assert {"id": 1, "command": "./app", "start_ns": 1000, "state": "complete"}.items() <= session.items()
