@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-
 from daemon.access_model import gather
 from daemon.harness import Daemons
 

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
+from daemon.access_model import gather
 
 from daemon import messages as m
 from daemon import wire
-from daemon.access_model import gather
 
 
 def in_parallel(function, arguments):

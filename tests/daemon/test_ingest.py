@@ -55,10 +55,9 @@ def test_a_process_can_be_its_own_launcher(daemon):
 
 
 def test_a_launch_keeps_every_field(daemon):
-    fields = {
-        **{"stream": 7, "graph_id": 9, "shared_bytes": 0, "queued_ns": 2**60, "start_ns": 2**60 + 5},
-        **{"end_ns": 2**60 + 30, "grid_x": 2**31, "grid_y": 2, "grid_z": 3, "block_x": 4, "block_y": 5, "block_z": 6},
-    }
+    times = {"queued_ns": 2**60, "start_ns": 2**60 + 5, "end_ns": 2**60 + 30}
+    shape = {"grid_x": 2**31, "grid_y": 2, "grid_z": 3, "block_x": 4, "block_y": 5, "block_z": 6}
+    fields = times | shape | {"stream": 7, "graph_id": 9, "shared_bytes": 0}
     daemon.trace(m.device(id=4), m.kernel(id=8), m.launch(11, kernel_id=8, device_id=4, **fields))
     assert daemon.query(f"SELECT {', '.join(fields)} FROM launches") == [tuple(fields.values())]
     assert daemon.query(

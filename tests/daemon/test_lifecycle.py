@@ -7,10 +7,10 @@ import signal
 import stat
 
 import pytest
-
-from daemon import messages as m
 from daemon.access_model import gather
 from daemon.harness import OTHER_UID, query
+
+from daemon import messages as m
 
 
 def test_a_private_daemon_ends_with_its_input_and_leaves_one_file(daemon, folder):

@@ -31,13 +31,13 @@ static inline struct access *batch_add(struct access_batch *batch, uint32_t bloc
 }
 
 /* Makes the last access a listed one, with an address for each of its active lanes. */
-static inline void batch_list_lanes(struct access_batch *batch, const uint64_t *addresses)
+static inline void batch_list_lanes(struct access_batch *batch, const uint64_t addresses[32])
 {
     struct access *access = &batch->accesses[batch->count - 1];
     access->address = addresses[0];
     access->row_shift = ACCESS_LISTED;
     access->first_listed = batch->listed_count;
-    for (int i = 0; i < __builtin_popcount(access->mask); i++)
+    for (int i = 0; i < MIN(__builtin_popcount(access->mask), 32); i++)
         batch->listed[batch->listed_count++] = addresses[i];
 }
 

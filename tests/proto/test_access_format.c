@@ -31,7 +31,7 @@ static void test_the_columns_of_a_worked_example(void **state)
     scattered->mask = 0x0b;
     scattered->space = MEMORY_SHARED;
     scattered->kind = MEMORY_STORE;
-    batch_list_lanes(&batch, (uint64_t[]){ 40, 52, 48 });
+    batch_list_lanes(&batch, (uint64_t[32]){ 40, 52, 48 });
 
     static const uint8_t CONTENT[] = {
         3,    4,    2,    4, 8,    3,    2, 1, /* The columns' sizes. */
@@ -67,7 +67,7 @@ static struct access_batch batch_for_every_prediction(void)
         struct access *atomic = batch_add(&batch, UINT32_MAX, 31, 0x10010, 0);
         atomic->mask = 0x80000101;
         atomic->kind = MEMORY_ATOMIC;
-        batch_list_lanes(&batch, (uint64_t[]){ 5, 5 + (i << (51 + i)), 5 + i });
+        batch_list_lanes(&batch, (uint64_t[32]){ 5, 5 + (i << (51 + i)), 5 + i });
     }
     return batch;
 }

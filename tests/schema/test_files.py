@@ -9,9 +9,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from daemon.harness import OTHER_UID, query
 
 from daemon import messages as m
-from daemon.harness import OTHER_UID, query
 
 
 def contents(folder):

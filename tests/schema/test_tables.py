@@ -8,10 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
-from daemon import messages as m
 from daemon.access_model import random_access
 from daemon.harness import query
+
+from daemon import messages as m
 
 LAUNCHES = (1, 2, 3)
 COLUMNS = "launch_id, block, warp, seq, pc, mask, space, kind, width"
