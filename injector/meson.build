@@ -42,7 +42,7 @@ injector_lib = static_library(
 injector_dep = declare_dependency(
   link_with: injector_lib,
   dependencies: [
-    sass_dep, proto_dep, uthash_dep, cuda_headers_dep, threads_dep, dependency('dl'),
+    sass_dep, proto_dep, uthash_dep, cuda_headers_dep, threads_dep,
     cc.find_library('iberty', static: true),
   ],
 )

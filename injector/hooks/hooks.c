@@ -31,7 +31,8 @@ static void after_attribute_change(CUpti_CallbackId id, const CUpti_CallbackData
 }
 
 #define HOOK(function, before, after) [CUPTI_DRIVER_TRACE_CBID_##function] = { before, after }
-#define HOOK_BOTH(function, before, after) HOOK(function, before, after), HOOK(function##_ptsz, before, after)
+#define HOOK_BOTH(function, before, after) \
+    [CUPTI_DRIVER_TRACE_CBID_##function] = { before, after }, HOOK(function##_ptsz, before, after)
 
 static const struct {
     hook *before;

@@ -1,6 +1,8 @@
 /* One context's device memory for counters. Each launch takes a zeroed slot, which the collector reads and returns. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "injector/nvidia.h"
 #include "proto/launch_counts.h"
 #include "sass/slot.h"

@@ -7,3 +7,4 @@ endforeach
 
 executable('cubin_tool', 'cubin_tool.c', dependencies: sass_dep)
 executable('test_decoder_tool', 'test_decoder_tool.c', dependencies: sass_dep)
+executable('rewrite_tool', 'rewrite_tool.c', dependencies: sass_dep)

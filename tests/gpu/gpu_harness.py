@@ -1,0 +1,80 @@
+"""Runs the test programs, with and without the bundle, and asks Nsight Compute about them."""
+
+import csv
+import io
+import os
+import shutil
+import sqlite3
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+TIERS = ["uniform", "spare", "spill"]
+TIMEOUT_S = 100
+
+
+def run(command, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=TIMEOUT_S, check=False)
+
+
+@dataclass
+class Trace:
+    process: subprocess.CompletedProcess
+    gputrace: Path
+    database: Path
+
+    def rows(self, sql):
+        connection = sqlite3.connect(self.database)
+        try:
+            return connection.execute(sql).fetchall()
+        finally:
+            connection.close()
+
+    def decoded(self, sql):
+        """For the tables that need gputrace's own code. Numbers come back as numbers."""
+        result = run([self.gputrace, "query", "--db", self.database, "--format", "csv", sql])
+        assert result.returncode == 0, result.stderr
+        rows = list(csv.reader(io.StringIO(result.stdout)))[1:]
+        return [tuple(int(cell) if cell.isdigit() else cell for cell in row) for row in rows]
+
+    def causes(self):
+        return dict(self.rows("SELECT cause, sum(count) FROM diagnostics GROUP BY 1"))
+
+    def assert_whole(self, allowed=()):
+        assert self.process.returncode == 0, self.process.stderr
+        assert [row for row in self.rows("SELECT cause, message FROM diagnostics") if row[0] not in allowed] == []
+        assert self.rows("SELECT state FROM sessions") == [("complete",)]
+        assert self.rows("SELECT DISTINCT instrumented FROM launches") == [(1,)]
+
+
+class Lab:
+    def __init__(self, bundle, programs, folder):
+        self.bundle, self.programs, self.folder = bundle, programs, folder
+        self.runs = 0
+
+    def untraced(self, program, *arguments):
+        return run([self.programs / program, *arguments])
+
+    def trace(self, program, *arguments, collect="counts", options=(), **variables):
+        self.runs += 1
+        gputrace, database = self.bundle / "bin" / "gputrace", self.folder / f"{self.runs}.db"
+        command = [gputrace, "run", "--db", database, "--collect", collect, *options, self.programs / program]
+        process = run([*command, *arguments], GPUTRACE_SOCKET=self.folder / "none.sock", **variables)
+        return Trace(process, gputrace, database)
+
+    def profile(self, options, program, *arguments):
+        """Nsight Compute's CSV, as lists of cells."""
+        if not shutil.which("ncu"):
+            pytest.skip("needs Nsight Compute")
+        log = self.folder / "ncu.csv"
+        result = run(["ncu", "--csv", "--log-file", log, *options, self.programs / program, *arguments])
+        assert result.returncode == 0, log.read_text()
+        return [row for row in csv.reader(log.read_text().splitlines()) if len(row) > 1]
+
+    def profiled_totals(self, program, *arguments):
+        """The warp instructions of each launch."""
+        header, *rows = self.profile(["--metrics", "smsp__inst_executed.sum"], program, *arguments)
+        return [int(row[header.index("Metric Value")].replace(",", "")) for row in rows]
