@@ -145,7 +145,7 @@ int location_find_service(const struct location *location, struct greeted_daemon
 
 int location_open_database(const struct location *location, sqlite3 **out, struct failure *why)
 {
-    struct greeted_daemon service;
+    struct greeted_daemon service = { .fd = -1 };
     int found = location_find_service(location, &service, why);
     if (found < 0)
         return found;

@@ -7,7 +7,7 @@
 static void write_text(FILE *out, struct bytes text)
 {
     static const char FORMULA_STARTS[] = "=+-@\t\r";
-    bool is_formula = text.size && memchr(FORMULA_STARTS, text.data[0], strlen(FORMULA_STARTS));
+    bool is_formula = strspn((const char *)text.data, FORMULA_STARTS) > 0;
     bool is_quoted = !text.size || strcspn((const char *)text.data, ",;\"\t\r\n") < text.size;
     if (is_quoted)
         putc_unlocked('"', out);
