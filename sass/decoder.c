@@ -33,7 +33,10 @@ static const struct sass_form *form_find(const struct sass_arch *arch, sass_word
         return NULL;
     unsigned width;
     uint8_t choice = opcode->choices[gather(word, opcode->selector, LENGTH_OF(opcode->selector), &width)];
-    return choice ? &opcode->forms[choice - 1] : NULL;
+    if (!choice)
+        return NULL;
+    const struct sass_form *form = &opcode->forms[choice - 1];
+    return sass_get(~word, form->all_ones) ? NULL : form;
 }
 
 static bool number_is_present(const struct sass_number_form *number)
@@ -100,12 +103,14 @@ static void decode_set(const struct sass_arch *arch, const struct sass_operand_f
 
 static void decode_address_term(const struct sass_operand *term, struct sass_access *access)
 {
+    /* With a descriptor, LDL and STL occupy a pair too, but their addresses are never that wide. */
+    bool is_pair = term->count == 2 && access->space != MEMORY_LOCAL;
     if (term->file == SASS_FILE_REGISTER) {
         access->base = term->first;
-        access->base_is_pair = term->count == 2;
+        access->base_is_pair = is_pair;
     } else {
         access->uniform = term->first;
-        access->uniform_is_pair = term->count == 2;
+        access->uniform_is_pair = is_pair;
     }
 }
 

@@ -11,6 +11,7 @@
 
 #define FORM(...) { .mnemonic = __VA_ARGS__ }
 #define OPERANDS(...) .operands = { __VA_ARGS__ }
+#define ALL_ONES(...) .all_ones = __VA_ARGS__
 #define FLOW(name) .flow = SASS_FLOW_##name
 #define MAY_FALL_THROUGH .may_fall_through = true
 #define UNIFORM_GUARD .has_uniform_guard = true

@@ -42,6 +42,7 @@ enum {
 struct sass_form {
     const char *mnemonic;
     struct sass_operand_form operands[SASS_FORM_OPERANDS];
+    struct sass_field all_ones; /* An unused register that has to be RZ, as in CCTL.IVALL. Mostly of width 0. */
     uint8_t traits; /* enum sass_trait */
     bool has_uniform_guard;
 

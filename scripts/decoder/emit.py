@@ -43,6 +43,8 @@ def emit_form(form: Form, traits: Traits) -> str:
     parts = [f'"{form.mnemonic}"']
     if operands := [*map(emit_operand, form.operands), *emit_set(form)]:
         parts.append(f"OPERANDS({', '.join(operands)})")
+    if form.ones:
+        parts.append(f"ALL_ONES({', '.join(emit_field(*field) for field in runs(bits_of(form.ones)))})")
     if form.flow != "NEXT":
         parts.append(f"FLOW({form.flow})")
     if form.may_fall_through:

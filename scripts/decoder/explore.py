@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import accumulate, combinations, pairwise
 from operator import xor
 from random import Random
 
-from .forms import Describer, Form
+from .forms import IMMEDIATE, Describer, Form
 from .seeds import random_bits
 from .words import OPCODE, bits_of, flips, runs, subsets
 
 WINDOW_BITS = 4
-RANDOM_MUTANTS = 8
+RANDOM_MUTANTS = 16
 BACKGROUNDS = 6
 MOST_SELECTOR_BITS = 14
 
@@ -25,6 +25,7 @@ class Opcode:
     layout_count: int = 0
     tried: set[int] = field(default_factory=set)
     mutated: set[Form] = field(default_factory=set)
+    modifiers_seen: set[str] = field(default_factory=set)
 
     def forms(self) -> list[Form]:
         return list(dict.fromkeys(form for form in self.samples.values() if form))
@@ -60,12 +61,12 @@ class Opcode:
         return list(accumulate(steps, xor, initial=start))
 
     def modifier_bits(self) -> int:
-        """Those that change an instruction's modifiers, or spoil it."""
+        """Those that change the modifiers of an instruction or of its operands, or spoil it."""
         bits = 0
         for form in self.forms():
             for word in flips(form.example, form.free_bits):
                 other = self.samples.get(word)
-                if not other or modifiers(other) != modifiers(form):
+                if not other or spelling(other) != spelling(form):
                     bits |= word ^ form.example
         return bits
 
@@ -73,21 +74,43 @@ class Opcode:
         """A modifier's bits are mostly neighbours, and some of its values lie several flips from all known ones."""
         bits = [1 << bit for bit in bits_of(modifier_bits & form.free_bits)]
         changes = [change for start in range(len(bits)) for change in subsets(sum(bits[start : start + WINDOW_BITS]))]
+        changes += map(sum, combinations(bits, 2))
         changes += [random_bits(random) & mask for mask in (form.free_bits, sum(bits)) for _ in range(RANDOM_MUTANTS)]
         return [form.example ^ change for change in changes]
+
+    def novelties(self) -> list[Form]:
+        """Samples with a modifier that no earlier one had. It may allow others that the form's example does not."""
+        novel = []
+        for form in filter(None, self.samples.values()):
+            modifiers = form.text.partition(" ")[0].split(".")
+            if not self.modifiers_seen.issuperset(modifiers):
+                self.modifiers_seen.update(modifiers)
+                novel.append(form)
+        return novel
+
+    def gap_fillers(self) -> list[int]:
+        """A value of the selector may have been refused, or flawed, only because of the bits around it."""
+        forms, choices = self.forms(), self.choices()
+        if not forms:
+            return []
+        free_bits = forms[0].free_bits & ~self.selector
+        examples = [forms[0].example & ~free_bits, *(form.example for form in forms)]
+        backgrounds = list(dict.fromkeys(example & ~self.selector for example in examples))[:BACKGROUNDS]
+        words = []
+        for gap in (value for value in subsets(self.selector) if not choices.get(value)):
+            attempts = [background | gap for background in backgrounds]
+            flawed = next((word for word in attempts if word in self.tried and word not in self.samples), None)
+            words += attempts + (flips(flawed, free_bits) if flawed else [])
+        return words
 
     def questions(self, random: Random) -> list[int]:
         """Neighbours of each form, each value of the selector that has no form yet, and some words at random."""
         forms = self.forms()
         if self.selector.bit_count() > MOST_SELECTOR_BITS:
             raise RuntimeError(f"{forms[0].text} depends on too many bits: {runs(bits_of(self.selector))}")
-        words = [word for form in forms for word in (form.example, *flips(form.example, form.free_bits))]
-        choices = self.choices()
-        backgrounds = list(dict.fromkeys(form.example & ~self.selector for form in forms))[:BACKGROUNDS]
-        for value in subsets(self.selector):
-            if value not in choices:
-                words += [background | value for background in backgrounds]
-        words = [word for word in words if word not in self.tried]
+        starts = forms + self.novelties()
+        words = [word for form in starts for word in (form.example, *flips(form.example, form.free_bits))]
+        words = [word for word in words + self.gap_fillers() if word not in self.tried]
         if not words and not self.mutated.issuperset(forms):
             bits = self.modifier_bits()
             words = [word for form in forms if form not in self.mutated for word in self.mutants(form, bits, random)]
@@ -95,8 +118,8 @@ class Opcode:
         return [word for word in words if word not in self.tried]
 
 
-def modifiers(form: Form) -> str:
-    return form.text.partition(" ")[0]
+def spelling(form: Form) -> str:
+    return IMMEDIATE.sub("", form.text)
 
 
 def explore(describer: Describer, seeds: list[int], random: Random) -> dict[int, Opcode]:

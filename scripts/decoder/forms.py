@@ -10,7 +10,7 @@ from .architectures import Architecture
 from .layouts import Layout, Layouts, Number, Slot
 from .listing import Listing, Register
 from .nvdisasm import Footprint, Nvdisasm
-from .words import OPCODE, SOURCE_PREDICATE
+from .words import FIRST_SOURCE, OPCODE, SOURCE_PREDICATE
 
 IMMEDIATE = re.compile(r"(?<= )[-+]?(0x[0-9a-f]+|\d[\d.e+-]*|INF|QNAN|SNAN)(?= ?,| ?$)")
 NARROW_WIDTHS = {"U8": 1, "S8": 1, "U16": 2, "S16": 2}
@@ -34,6 +34,7 @@ class Form:
     mnemonic: str
     operands: tuple[Operand, ...]
     numbers: tuple[tuple[str, Number], ...]
+    ones: int
     flow: str
     may_fall_through: bool
     access: Access | None
@@ -50,16 +51,21 @@ class Describer:
         self._footprints: dict[tuple[int, str], Footprint] = {}
 
     def describe(self, words: Iterable[int]) -> dict[int, Form | None]:
-        """None stands for a word that nvdisasm refuses. One that it lists with a flaw is left out."""
+        """None stands for a word that nvdisasm refuses. One that it lists with a flaw is left out, and one that it
+        refuses only for want of an RZ is replaced by the word that has it."""
         words = list(dict.fromkeys(words))
         self._nvdisasm.ask(words)
-        layouts = self.layouts.find([word for word in words if (found := self._nvdisasm[word]) and not found.flaws])
+        refused = [word for word in words if not self._nvdisasm[word]]
+        with_rz = [word | FIRST_SOURCE.mask for word in refused]
+        self._nvdisasm.ask(with_rz)
+        layouts = self.layouts.find([word for word in words + with_rz if self._nvdisasm.is_sound(word)])
         examples = {layout.spread(word): layout for word, layout in layouts.items()}
         listings = {word: listing for word in examples if (listing := self._nvdisasm[word])}
         self._measure({word: one for word, one in listings.items() if one.mnemonic not in semantics.LEAVES_BLOCK})
         forms = {word: self._form(word, listing, examples[word]) for word, listing in listings.items()}
-        refused = dict.fromkeys(word for word in words if not self._nvdisasm[word])
-        return {**{word: forms[layout.spread(word)] for word, layout in layouts.items()}, **refused}
+        need_rz = {word for word, layout in layouts.items() if layout.ones}
+        refused = [word for word in refused if word | FIRST_SOURCE.mask not in need_rz]
+        return {**{word: forms[layout.spread(word)] for word, layout in layouts.items()}, **dict.fromkeys(refused)}
 
     def _measure(self, listings: dict[int, Listing]) -> None:
         words = {footprint_key(word, listing): word for word, listing in listings.items()}
@@ -79,7 +85,7 @@ class Describer:
         flow = semantics.flow(mnemonic, modifiers, has_register, "target" in listing.numbers)
         falls_through = semantics.may_fall_through(mnemonic, modifiers)
         access = describe_access(listing, operands)
-        return Form(mnemonic, operands, layout.numbers, flow, falls_through, access, word, listing.text, layout.free_bits)
+        return Form(mnemonic, operands, layout.numbers, layout.ones, flow, falls_through, access, word, listing.text, layout.free_bits)
 
 
 def footprint_key(word: int, listing: Listing) -> tuple[int, str]:

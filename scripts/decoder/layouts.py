@@ -9,15 +9,16 @@ from typing import NamedTuple
 from .architectures import Architecture
 from .listing import ZERO, Listing, Register
 from .nvdisasm import Nvdisasm
-from .words import BODY, OPCODE, Field, bits_of, flips, runs
+from .words import BODY, FIRST_SOURCE, OPCODE, Field, bits_of, flips, runs
 
 ZERO_FILES = ("R", "UR", "P", "UP")
+SOURCE_BITS = bits_of(FIRST_SOURCE.mask)
 
 # A register for each field, by its first bit, with room for the widest operand there. The accumulators at bits 16 and
 # 64 may overlap, because one is written and the other read.
 SPREAD_PREDICATES = {81: 1, 84: 2, 87: 3, 77: 4, 68: 5, 64: 6}
 SPREAD_NUMBERS = {
-    "R": {16: 40, 24: 8, 32: 16, 40: 24, 64: 32},
+    "R": {16: 48, 24: 4, 32: 24, 40: 36, 64: 40},
     "UR": {16: 4, 24: 12, 32: 24, 40: 36, 64: 44},
     "P": SPREAD_PREDICATES,
     "UP": SPREAD_PREDICATES,
@@ -62,16 +63,17 @@ class Number(NamedTuple):
 class Layout:
     slots: tuple[Slot, ...]
     numbers: tuple[tuple[str, Number], ...]
+    ones: int  # Bits that must be set: a register that is not listed, but has to be RZ.
 
     @cached_property
     def free_bits(self) -> int:
         """Those that are left for modifiers."""
         fields = [slot.field for slot in self.slots] + [piece for _, number in self.numbers for piece in number.pieces]
-        return BODY.mask & ~sum({1 << bit for field in fields for bit in bits_of(field.mask)})
+        return BODY.mask & ~self.ones & ~sum({1 << bit for field in fields for bit in bits_of(field.mask)})
 
     @cached_property
     def _spread_bits(self) -> int:
-        word = 0
+        word = self.ones
         for slot in self.slots:
             word = slot.set(word, SPREAD_NUMBERS[slot.file].get(slot.field.first_bit, 0))
         return word
@@ -84,7 +86,8 @@ class Layout:
         """nvdisasm leaves out some operands that are RZ or PT, so those do not count."""
         listed = [(register.file, register.number) for register in listing.registers if register.number != ZERO]
         encoded = [(slot.file, number) for slot in self.slots if (number := slot.get(word)) != ZERO]
-        return listed == encoded and listing.numbers == {name: number.get(word) for name, number in self.numbers}
+        numbers = {name: number.get(word) for name, number in self.numbers}
+        return listed == encoded and listing.numbers == numbers and word & self.ones == self.ones
 
 
 class Layouts:
@@ -138,7 +141,8 @@ class Layouts:
             neighbours = {bit: other for bit in bits_of(BODY.mask) if (other := self._nvdisasm[word ^ 1 << bit])}
             slots = [self._find_slot(word, position, neighbours) for position in range(len(listing.registers))]
             numbers = [(name, find_number(word, listing, name, neighbours)) for name in listing.numbers]
-            layout = Layout(tuple(slot for slot in slots if slot), tuple(numbers))
+            needs_rz = word & FIRST_SOURCE.mask == FIRST_SOURCE.mask and neighbours.keys().isdisjoint(SOURCE_BITS)
+            layout = Layout(tuple(slot for slot in slots if slot), tuple(numbers), FIRST_SOURCE.mask * needs_rz)
             known = self._known[OPCODE.get(word)]
             if layout not in known:
                 known.append(layout)

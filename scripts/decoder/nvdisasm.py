@@ -41,6 +41,10 @@ class Nvdisasm:
         """The listing of a word that has been through `ask`, or None if it is no instruction."""
         return self._listings[word]
 
+    def is_sound(self, word: int) -> bool:
+        listing = self._listings[word]
+        return listing is not None and not listing.flaws
+
     def ask(self, words: Iterable[int]) -> None:
         pending = [word for word in dict.fromkeys(words) if word not in self._listings]
         self._listings.update(dict.fromkeys(pending))

@@ -24,6 +24,7 @@ class Field(NamedTuple):
 OPCODE = Field(0, 12)
 GUARD = Field(12, 3)
 BODY = Field(16, 89)  # Operands and modifiers: everything between the guard and the scheduling bits.
+FIRST_SOURCE = Field(24, 8)
 SOURCE_PREDICATE = Field(87, 3)
 STALL = Field(105, 4)
 KEEP_WARP = Field(109, 1)

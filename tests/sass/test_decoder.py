@@ -1,10 +1,11 @@
 """Holds the decoder against nvdisasm. It reads listings with rules of its own, so as to share no fault with the
-generator."""
+generator. Libraries are sampled with a fixed seed; GPUTRACE_TEST_FULL=1 takes all of them, and -s shows the totals."""
 
 import json
 import os
 import random
 import re
+import shutil
 import struct
 import subprocess
 from collections import Counter
@@ -13,13 +14,18 @@ from pathlib import Path
 import pytest
 
 FULL = os.environ.get("GPUTRACE_TEST_FULL") == "1"
-SAMPLED_CUBINS = 12
-LARGEST_SAMPLED_BYTES = 1 << 20
+SAMPLED_KERNELS = 150
+SAMPLED_WORDS = 20_000
+LIFE_RANGE_CUBINS = 40 if FULL else 1
+LIFE_RANGE_CUBIN_BYTES = range(1 << 15, 1 << 19 if FULL else 1 << 17)
+MUTANTS_PER_OPCODE = 1000 if FULL else 30
 BATCH_WORDS = 200_000
 
 WORD_BYTES = 16
 TIMING_BITS = 0x1F << 105 | 0x3FF << 116  # Stall, yield, waits and reuse: no part of what an instruction does.
 NO_SCOREBOARDS = 0x3F << 110
+BLANK = 0x7000 | 0x11 << 105 | NO_SCOREBOARDS  # Unguarded, and timed in a way that any instruction accepts.
+OPCODES = 1 << 12
 RZ, URZ = 255, 63
 SHF_EXECINSTR = 4
 
@@ -30,6 +36,23 @@ SPACES = {"G": "global", "S": "shared", "L": "local", "": "generic"}
 KINDS = {"LD": "load", "ST": "store", "ATOM": "atomic", "RED": "atomic"}
 WIDTHS = {r"[US]8": 1, r"[US]16": 2, r"[USF]?64|F32x2|B?F16x4": 8, r"128|F32x4|B?F16x8": 16}
 OTHER_MEMORY = re.compile(r"LDGSTS|LDGMC|LDSM|STSM|STAS|REDAS|SYNCS|ARRIVES|UBLK|UTMA(?!C)|T[ELMX]|FOOT|SU|.GMMA")
+FLOWS = {
+    r"BRA\b": "branch",
+    r"BRX": "indirect_branch",
+    r"CALL\.ABS": "absolute_call",
+    r"CALL\S* (\S+, )?U?R": "indirect_call",
+    r"CALL": "call",
+    r"RET\b": "return",
+    r"EXIT|KILL": "exit",
+    r"BPT": "trap",
+    r"WARPSYNC\.COLLECTIVE": "collective_begin",
+    r"ENDCOLLECTIVE": "collective_end",
+    r"BSYNC|WARPSYNC|BAR\b|BREAK|YIELD|NANOSLEEP|UCGABAR_WAIT": "sync",
+    r"JM[PX]|RTT|RPCMOV|NANOTRAP|U?LEPC \w+$": "unsupported",
+}
+FLOW = re.compile("|".join(f"(?P<{flow}>{pattern})" for pattern, flow in FLOWS.items()) + "|(?P<next>)")
+JUMPS = {"branch", "indirect_branch", "absolute_call", "indirect_call", "call", "return", "exit"}
+LIFE_RANGE_FILES = {"GPR": "R", "UGPR": "UR", "PRED": "P", "UPRED": "UP"}
 
 
 def pack(words):
@@ -40,17 +63,27 @@ def unpack(code):
     return [int.from_bytes(code[at : at + WORD_BYTES], "little") for at in range(0, len(code), WORD_BYTES)]
 
 
-def words_of(cubin):
+def code_sections(cubin):
+    """The bytes of each, by its name."""
     image = cubin.read_bytes()
-    table, size, count = struct.unpack_from("<Q10xHH", image, 0x28)
-    headers = [struct.unpack_from("<8xQ8xQQ", image, table + index * size) for index in range(count)]
-    return unpack(b"".join(image[start : start + length] for flags, start, length in headers if flags & SHF_EXECINSTR))
+    table, size, count, names_index = struct.unpack_from("<Q10xHHH", image, 0x28)
+    headers = [struct.unpack_from("<I4xQ8xQQ", image, table + index * size) for index in range(count)]
+    names = headers[names_index][2]
+    return {
+        image[names + name : image.index(0, names + name)].decode(): image[start : start + length]
+        for name, flags, start, length in headers
+        if flags & SHF_EXECINSTR
+    }
 
 
-def distinct_words(cubins):
+def kernels_of(cubins):
+    return [code for cubin in cubins for code in code_sections(cubin).values()]
+
+
+def distinct_words(kernels):
     """One of each instruction, however it is timed, and how many instructions those stand for."""
     found, total = {}, 0
-    for words in map(words_of, cubins):
+    for words in map(unpack, kernels):
         total += len(words)
         found.update((word & ~TIMING_BITS, word) for word in words)
     return list(found.values()), total
@@ -72,11 +105,31 @@ class Bench:
         path.write_bytes(pack(words))
         return subprocess.run(["nvdisasm", "-b", "SM90a", path], capture_output=True, text=True)
 
+    def sort_out(self, words):
+        """Those that nvdisasm lists, and those that it refuses. One refusal suppresses its whole listing."""
+        refused = []
+        while (result := self.nvdisasm(words)).returncode:
+            places = {int(pc, 16) // WORD_BYTES for pc in re.findall(r"at address 0x([0-9a-f]+)", result.stderr)}
+            assert places, result.stderr
+            refused += [words[index] for index in places]
+            words = [word for index, word in enumerate(words) if index not in places]
+        return words, refused
+
+    def sound(self, words):
+        """Those that nvdisasm lists, with a meaning for every field."""
+        words, _ = self.sort_out(words)
+        texts = self.disassemble(words)
+        return [word for word, text in zip(words, texts, strict=True) if not re.search(r"^$|INVALID|\?\?\?", text)]
+
     def disassemble(self, words):
         result = self.nvdisasm(words)
         assert result.returncode == 0, result.stderr
         lines = {int(pc, 16) // WORD_BYTES: " ".join(text.split()) for pc, text in LINE.findall(result.stdout)}
         return [lines.get(index, "") for index in range(len(words))]
+
+    def assert_agrees(self, words):
+        found = self.disagreements(words)
+        assert not found, "\n".join(found)
 
     def disagreements(self, words):
         """How often each kind occurs, with one example."""
@@ -98,10 +151,16 @@ def read_listing(text, pc):
     mnemonic = name.partition(".")[0]
     constant = re.search(rf"\bc\[({NUMBER})\] ?\[[^\]]*?({NUMBER})?\]", operands)
     access = read_access(name, operands)
+    flow = FLOW.match(f"{name} {operands}").lastgroup
     return {
         "mnemonic": mnemonic,
         "guard": (guard or "PT").replace("UPT", "PT"),
-        "registers": read_registers(mnemonic, guard or "", operands),
+        "registers": read_registers(f"{guard} {operands}"),
+        "flow": flow,
+        "conditional": is_conditional(guard, name, operands) if flow in JUMPS else None,
+        "matrix": bool(re.fullmatch(r".MMA", mnemonic)),
+        "async_registers": mnemonic.endswith("GMMA"),
+        "resizes_registers": mnemonic == "USETMAXREG",
         "target": read_target(name, operands, pc),
         "constant": constant and [int(constant[1], 16), int(constant[2] or "0", 16)],
         "access": access,
@@ -109,9 +168,13 @@ def read_listing(text, pc):
     }
 
 
-def read_registers(mnemonic, guard, operands):
-    registers = [(file, int(number)) for file, number in REGISTER.findall(f"{guard} {operands}")]
-    return set(registers)
+def is_conditional(guard, name, operands):
+    predicates = set(re.findall(r"!?\bU?P[\dT]\b", f"{guard} {operands}"))
+    return bool(predicates - {"PT", "UPT"} or re.search(r"\.(DIV|CONV)\b", name))
+
+
+def read_registers(text):
+    return {(file, int(number)) for file, number in REGISTER.findall(text)}
 
 
 def read_target(name, operands, pc):
@@ -158,6 +221,8 @@ def summarise(word, ours):
             for file, _, _, _, first_bit, width, complemented in ours["operands"]
             if width
         },
+        **{key: ours[key] for key in ("flow", "matrix", "async_registers", "resizes_registers")},
+        "conditional": ours["conditional"] if ours["flow"] in JUMPS else None,
         "target": ours.get("target"),
         "constant": ours.get("constant"),
         "access": summarise_access(**ours["access"]) if "access" in ours else None,
@@ -171,3 +236,151 @@ def summarise_access(base, base_is_pair, scale, uniform, uniform_is_pair, **rest
         "scale": scale if base != RZ else None,
         "uniform": (uniform, uniform_is_pair) if uniform != URZ else None,
     }
+
+
+def life_ranges(cubin):
+    """Yields section, pc, text, and the registers that nvdisasm marks as read and as written."""
+    listing = subprocess.check_output(["nvdisasm", "-c", "-lrm", "narrow", cubin], text=True)
+    section, files, columns = None, [], {}
+    for line in listing.splitlines():
+        code, _, table = line.partition("// |")
+        if found := re.match(r"\s*\.section\s+([^,]+)", code):
+            section = found[1]
+        elif "GPR" in table or "PRED" in table:
+            files = [LIFE_RANGE_FILES[title.strip()] for title in table.split("|")[:-1]]
+        elif "#" in table:
+            spans = [digits.span(1) for digits in re.finditer(r"# (\d+)", table)]
+            columns = {at: (file, at - span[0]) for file, span in zip(files, spans, strict=True) for at in range(*span)}
+        elif found := LINE.match(code):
+            reads, writes = ({columns[mark.start()] for mark in re.finditer(marks, table)} for marks in ("[vx]", "[x^]"))
+            yield section, int(found[1], 16), found[2], reads, writes
+
+
+def touched(ours, written):
+    return {
+        (file, number)
+        for file, first, count, is_written, *_ in ours["operands"]
+        for number in range(first, first + count)
+        if is_written == written and file in LIFE_RANGE_FILES.values()
+    }
+
+
+def assert_registers_match_life_ranges(bench, cubin):
+    sections = {name: bench.decode(unpack(code)) for name, code in code_sections(cubin).items()}
+    rows = list(life_ranges(cubin))
+    assert {section for section, *_ in rows} == sections.keys()
+    for section, pc, text, reads, writes in rows:
+        ours = sections[section][pc // WORD_BYTES]
+        if re.match(r"CALL|RET", ours["mnemonic"]):  # Their rows show the calling convention.
+            continue
+        if "access" in ours:  # The predicate that enables a load is shown as written.
+            writes -= read_registers(ours["access"]["enable"])
+        if re.match(r"T[ELMX]|SU", ours["mnemonic"]):  # These count as the most they can be.
+            assert touched(ours, written=True) >= writes, text
+        else:
+            assert touched(ours, written=True) == writes, text
+        assert touched(ours, written=False) >= reads - writes, text
+
+
+@pytest.fixture(scope="module")
+def bench(build_dir, tmp_path_factory):
+    return Bench(build_dir, tmp_path_factory.mktemp("decoder"))
+
+
+@pytest.fixture(scope="module", params=["cublas", "cublasLt"])
+def library_cubins(request, tmp_path_factory):
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+    library = next(toolkit.glob(f"lib*/lib{request.param}.so.*"), None)
+    if not library:
+        pytest.skip(f"{request.param} is not installed")
+    folder = tmp_path_factory.mktemp(request.param)
+    subprocess.run(["cuobjdump", "-xelf", "sm_90", library], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    yield sorted(folder.glob("*.cubin"))
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def library_words(library_cubins):
+    kernels = kernels_of(library_cubins)
+    kernels = kernels if FULL else random.Random(1).sample(kernels, SAMPLED_KERNELS)
+    words, total = distinct_words(kernels)
+    print(f"\n{len(kernels)} kernels hold {total} instructions, {len(words)} of them distinct")
+    assert len(words) > SAMPLED_WORDS
+    return words if FULL else random.Random(1).sample(words, SAMPLED_WORDS)
+
+
+@pytest.fixture(scope="module")
+def own_cubins(build_dir):
+    """Optimised and debug code, with jump tables and every kind of call."""
+    names = ["control_flow", "control_flow_debug", "variables", "attributes"]
+    return [build_dir / f"tests/sass/cubins/{name}.cubin" for name in names]
+
+
+@pytest.fixture(scope="module")
+def bare_words(bench):
+    """Each opcode with no other bit set, and with the bit for uniform operands: the listed ones, and the refused."""
+    return bench.sort_out([BLANK | opcode | uniform << 91 for opcode in range(OPCODES) for uniform in (0, 1)])
+
+
+@pytest.fixture(scope="module")
+def mutants(bench, bare_words):
+    """Sound words that no compiler wrote: random guards, registers and numbers, and a few modifier bits."""
+    generator = random.Random(1)
+
+    def mutate(word):
+        word ^= generator.getrandbits(60) << 12 & generator.choice([~0, 0xFFFFFFF000, 0xFFFFF000])
+        return word ^ sum(1 << bit for bit in generator.sample(range(64, 91), generator.randrange(7)))
+
+    return bench.sound([mutate(word) for word in bare_words[0] for _ in range(MUTANTS_PER_OPCODE)])
+
+
+def test_library_instructions_agree_with_nvdisasm(bench, library_words):
+    bench.assert_agrees(library_words)
+
+
+def test_whatever_the_compiler_gives_a_scoreboard_is_scoreboarded(bench, library_words):
+    words = [word for word in library_words if word & NO_SCOREBOARDS != NO_SCOREBOARDS]
+    assert words
+    for start in range(0, len(words), BATCH_WORDS):
+        decoded = bench.decode(words[start : start + BATCH_WORDS])
+        assert {ours["mnemonic"] for ours in decoded if not ours["scoreboarded"]} == set()
+
+
+def test_library_registers_match_life_ranges(bench, library_cubins):
+    cubins = [cubin for cubin in library_cubins if cubin.stat().st_size in LIFE_RANGE_CUBIN_BYTES]
+    for cubin in random.Random(1).sample(cubins, LIFE_RANGE_CUBINS):
+        assert_registers_match_life_ranges(bench, cubin)
+
+
+def test_own_kernels_agree_with_nvdisasm(bench, own_cubins):
+    words, _ = distinct_words(kernels_of(own_cubins))
+    assert {ours["flow"] for ours in bench.decode(words)} >= {"indirect_branch", "call", "absolute_call", "return"}
+    bench.assert_agrees(words)
+
+
+def test_own_registers_match_life_ranges(bench, own_cubins):
+    for cubin in own_cubins:
+        assert_registers_match_life_ranges(bench, cubin)
+
+
+def test_synthetic_words_agree_with_nvdisasm(bench, mutants):
+    assert len(mutants) > 100 * MUTANTS_PER_OPCODE
+    bench.assert_agrees(mutants)
+
+
+def test_opcodes_that_nvdisasm_does_not_know_are_unknown(bench):
+    words = [BLANK | opcode for opcode in range(OPCODES)]
+    complaints = bench.nvdisasm(words).stderr
+    places = re.findall(r"Unrecognized operation.* at address 0x([0-9a-f]+)", complaints)
+    assert len(places) > OPCODES // 2
+    assert not any(bench.decode([words[int(pc, 16) // WORD_BYTES] for pc in places]))
+
+
+def test_a_retargeted_word_names_its_new_target_and_is_otherwise_the_same(bench, mutants):
+    words = [word for word, ours in zip(mutants, bench.decode(mutants), strict=True) if ours and "target" in ours]
+    assert words
+    before = [read_listing(text, index * WORD_BYTES) for index, text in enumerate(bench.disassemble(words))]
+    for target in (0, 0x1230, 0x7FFFFF0):
+        texts = bench.disassemble(bench.retarget(words, target))
+        after = [read_listing(text, index * WORD_BYTES) for index, text in enumerate(texts)]
+        assert after == [listing | {"target": target} for listing in before]

@@ -11,6 +11,21 @@
 static const char *const FILES[] = { "R", "UR", "P", "UP", "B", "SB" };
 static const char *const SPACES[] = { "global", "shared", "local", "constant", "generic" };
 static const char *const KINDS[] = { "load", "store", "atomic" };
+static const char *const FLOWS[] = {
+    [SASS_FLOW_NEXT] = "next",
+    [SASS_FLOW_BRANCH] = "branch",
+    [SASS_FLOW_INDIRECT_BRANCH] = "indirect_branch",
+    [SASS_FLOW_CALL] = "call",
+    [SASS_FLOW_INDIRECT_CALL] = "indirect_call",
+    [SASS_FLOW_ABSOLUTE_CALL] = "absolute_call",
+    [SASS_FLOW_RETURN] = "return",
+    [SASS_FLOW_EXIT] = "exit",
+    [SASS_FLOW_TRAP] = "trap",
+    [SASS_FLOW_SYNC] = "sync",
+    [SASS_FLOW_COLLECTIVE_BEGIN] = "collective_begin",
+    [SASS_FLOW_COLLECTIVE_END] = "collective_end",
+    [SASS_FLOW_UNSUPPORTED] = "unsupported",
+};
 
 static void print_predicate(const char *name, struct sass_predicate predicate)
 {
@@ -39,6 +54,13 @@ static void print_operands(const struct sass_instruction *instruction)
     printf("]");
 }
 
+static void print_traits(unsigned traits)
+{
+    printf(",\"scoreboarded\":%d,\"matrix\":%d,\"async_registers\":%d,\"resizes_registers\":%d",
+           !!(traits & SASS_TRAIT_SCOREBOARDED), !!(traits & SASS_TRAIT_MATRIX),
+           !!(traits & SASS_TRAIT_ASYNC_REGISTERS), !!(traits & SASS_TRAIT_RESIZES_REGISTERS));
+}
+
 static void decode(const struct sass_arch *arch, sass_word word, uint32_t pc)
 {
     struct sass_instruction instruction;
@@ -46,8 +68,9 @@ static void decode(const struct sass_arch *arch, sass_word word, uint32_t pc)
         puts("null");
         return;
     }
-    printf("{\"mnemonic\":\"%s\",\"scoreboarded\":%d,\"touches_memory\":%d", instruction.mnemonic,
-           !!(instruction.traits & SASS_TRAIT_SCOREBOARDED), instruction.memory != SASS_MEMORY_NONE);
+    printf("{\"mnemonic\":\"%s\",\"flow\":\"%s\",\"conditional\":%d,\"touches_memory\":%d", instruction.mnemonic,
+           FLOWS[instruction.flow], instruction.conditional, instruction.memory != SASS_MEMORY_NONE);
+    print_traits(instruction.traits);
     print_predicate("guard", instruction.guard);
     print_operands(&instruction);
     if (instruction.has_target)
