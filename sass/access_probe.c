@@ -77,15 +77,15 @@ static void call_for_space(const struct loan *loan, uint32_t probe_pc, struct sa
     loan_begin(loan, writer);
     describe_site(writer, loan->first_register + SITE_AND_ENABLED, instruction, space);
     compute_address(loan, writer, &instruction->access);
+    SASS_EMIT_OVERLAPPED(writer, OP_MOVE_VALUE, return_pair + 1, 0);
     uint32_t return_pc_move = sass_here(writer);
-    SASS_EMIT(writer, OP_NOP, 0);
-    SASS_EMIT(writer, OP_MOVE_VALUE, return_pair + 1, 0);
+    SASS_EMIT(writer, OP_MOVE_VALUE, return_pair, 0);
     store_input(loan, writer, ADDRESS, offsetof(struct probe_input, address));
     store_input(loan, writer, SITE_AND_ENABLED, offsetof(struct probe_input, site));
     store_input(loan, writer, RETURN_PC, offsetof(struct probe_input, return_pc));
     sass_wait(writer);
     sass_jump(writer, OP_CALL, probe_pc);
-    sass_replace(writer, return_pc_move, SASS_ENCODE(writer, OP_MOVE_VALUE, return_pair, sass_here(writer)));
+    sass_patch(writer, return_pc_move, writer->arch->encodings->forms[OP_MOVE_VALUE].operands[1], sass_here(writer));
     loan_end(loan, writer);
 }
 

@@ -25,8 +25,10 @@ unsigned cubin_sm(const struct cubin *cubin)
 static bool owns_its_section(const struct cubin *cubin, uint32_t index, const struct elf_symbol *symbol)
 {
     const Elf64_Shdr *section = &cubin->elf.sections[symbol->section];
+    uint32_t owner = section->sh_info & CODE_INFO_SYMBOL_MASK;
+    /* The cubins that cuBLAS assembles at run time name no owner. */
     return symbol->type == STT_FUNC && symbol->section != SHN_UNDEF && (section->sh_flags & SHF_EXECINSTR) &&
-           (section->sh_info & CODE_INFO_SYMBOL_MASK) == index;
+           (owner ? owner == index : symbol->value == 0);
 }
 
 static struct bytes attributes_of(const struct cubin *cubin, const struct cubin_function *function)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "injector/diagnostics.h"
 #include "injector/threads.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -28,8 +29,11 @@ void modules_add(CUcontext context, uint32_t id, struct bytes image)
         .loading_call = watched_call,
     };
     /* One that cannot be read is listed all the same, so that its handle is not paired with another's code. */
-    if (module->image)
-        cubin_open((struct bytes){ memcpy(module->image, image.data, image.size), image.size }, &module->cubin, NULL);
+    struct failure why = { "out of memory" };
+    image.data = module->image ? memcpy(module->image, image.data, image.size) : NULL;
+    if (!image.data || cubin_open(image, &module->cubin, &why))
+        diagnostics_add(DIAGNOSTIC(INFO, .cause = "unreadable_module", .count = 1), "a module cannot be read: %s",
+                        why.message);
     HOLD(&lock);
     LL_PREPEND(loaded, module);
 }

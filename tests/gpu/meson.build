@@ -9,9 +9,14 @@ foreach name : ['accesses', 'counts', 'guest']
   )
 endforeach
 
-custom_target(
-  input: meson.project_source_root() / 'bench' / 'suite.cu',
-  output: 'suite',
-  command: [nvcc, '-O3', '-arch=sm_90', '-lineinfo', '-o', '@OUTPUT@', '@INPUT@', '-lcublas', '-Xlinker=-rpath,' + cuda_home / 'lib64'],
-  build_by_default: true,
-)
+if fs.exists(cuda_home / 'include' / 'cublas_v2.h')
+  custom_target(
+    input: meson.project_source_root() / 'bench' / 'suite.cu',
+    output: 'suite',
+    command: [
+      nvcc, '-O3', '-arch=sm_90', '-lineinfo', '-o', '@OUTPUT@', '@INPUT@', '-lcublas',
+      '-Xlinker=-rpath,' + cuda_home / 'lib64',
+    ],
+    build_by_default: true,
+  )
+endif

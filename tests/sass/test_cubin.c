@@ -73,6 +73,21 @@ static void test_a_device_function_is_listed_only_with_a_section_of_its_own(void
     assert_false(function_named(linked.cubin, "read_zeroed").is_kernel);
 }
 
+static void test_a_code_section_need_not_name_its_function(void **state)
+{
+    (void)state;
+    AUTO(test_cubin_close) struct test_cubin opened = test_cubin_open("variables");
+    const Elf64_Ehdr *header = (const void *)opened.image.data;
+    Elf64_Shdr *sections = (void *)(opened.image.data + header->e_shoff);
+    for (int i = 0; i < header->e_shnum; i++)
+        if (sections[i].sh_flags & SHF_EXECINSTR)
+            sections[i].sh_info = 0;
+    AUTO(cubin_free) struct cubin *unnamed = NULL;
+    assert_int_equal(cubin_open(buffer_bytes(&opened.image), &unnamed, NULL), 0);
+    assert_int_equal(count_functions(unnamed), 2);
+    assert_true(function_named(unnamed, "uses_all").is_kernel);
+}
+
 static void test_variables_are_described_in_every_kind_of_build(void **state)
 {
     (void)state;
@@ -203,6 +218,7 @@ int main(void)
         cmocka_unit_test(test_parameters_are_counted_in_both_formats),
         cmocka_unit_test(test_registers_and_stack_are_read),
         cmocka_unit_test(test_a_device_function_is_listed_only_with_a_section_of_its_own),
+        cmocka_unit_test(test_a_code_section_need_not_name_its_function),
         cmocka_unit_test(test_variables_are_described_in_every_kind_of_build),
         cmocka_unit_test(test_an_unused_variable_is_not_referenced),
         cmocka_unit_test(test_the_section_count_may_be_in_the_first_section),

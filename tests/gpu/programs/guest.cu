@@ -205,7 +205,7 @@ int main(int argc, char **argv)
     run_cases(argc, argv,
               {
                   { "variables", [&] { variables(out); } },
-                  { "calls", [&] { call_functions<<<1, 64>>>(out); } },
+                  { "calls", [&] { call_functions<<<1, 64>>>(out), print_checksum(out, 64); } },
                   { "cooperative", [&] { cooperative(out); } },
                   { "attributes", [&] { attributes(out); } },
                   { "packed_parameters", [&] { packed_parameters(out); } },
