@@ -51,7 +51,7 @@ def spaces(i):
 
 def diverged(i):
     accesses = []
-    for trip in range(300 + i % 7):
+    for trip in range(400 + i % 7):
         if mix(i + trip) & 1:
             accesses += [store(mix(i * trip + k) % 30000) for k in range(i % 2 + 1)]
         else:
@@ -70,11 +70,12 @@ MODELS = {
 }
 
 
-def traced_accesses(trace, kernel):
+def traced_accesses(trace, kernel, condition="true"):
     """Global addresses are from the program's buffer, and the others from the lowest in their space."""
     rows = trace.decoded(
         f"""SELECT block, 32 * warp + lane, space, kind, width, address FROM lane_accesses
-            WHERE launch_id = (SELECT id FROM launches WHERE kernel_name = '{kernel}') ORDER BY block, warp, seq"""
+            WHERE launch_id = (SELECT id FROM launches WHERE kernel_name = '{kernel}') AND {condition}
+            ORDER BY block, warp, seq"""
     )
     bases = {space: min((row[5] for row in rows if row[2] == space), default=0) for space in ("shared", "local")}
     bases["global"] = int(trace.process.stdout.split()[1])
@@ -106,7 +107,7 @@ def test_diverged_warps_lose_nothing_in_a_tiny_ring(lab, tier):
     expected = over(8, 128, diverged)
     assert_same(traced_accesses(trace, "diverged"), expected)
     random_stores = sum(address < 4 * 30000 for accesses in expected.values() for *_, address in accesses)
-    assert random_stores / TINY_RING_CELLS > 1000, "each such address takes a cell, so the ring wraps this often"
+    assert random_stores / TINY_RING_CELLS > 2000, "each such address takes a cell, so the ring wraps this often"
 
 
 @pytest.mark.parametrize("tier", ["", "spill"])
@@ -114,10 +115,11 @@ def test_a_lock_within_a_warp_loses_nothing_in_a_tiny_ring(lab, tier):
     trace = lab.trace("accesses", "locked", collect="accesses", GPUTRACE_TIER=tier, **TINY_RING)
     trace.assert_whole()
     _, total, attempts, _ = (line.split()[1:] for line in trace.process.stdout.splitlines())
-    assert total == [str(64 * 40)]
-    threads = traced_accesses(trace, "locked")
-    for thread in range(64):
-        accesses = threads[0, thread]
-        assert accesses.count(atomic(0)) == int(attempts[thread]) + 40
-        assert [access for access in accesses if access != atomic(0)] == [load(1), store(1)] * 40 + [store(2 + thread)]
-    print("records", trace.rows("SELECT records FROM launches"))
+    assert total == [str(64 * 400)]
+    atomics = "SELECT address, count(*) FROM lane_accesses WHERE kind = 'atomic' GROUP BY warp, lane, address"
+    data = int(trace.process.stdout.split()[1])
+    assert trace.decoded(atomics) == [(data, int(count) + 400) for count in attempts]
+    expected = over(1, 64, lambda thread: [load(1), store(1)] * 400 + [store(2 + thread)])
+    assert_same(traced_accesses(trace, "locked", "kind != 'atomic'"), expected)
+    [(records,)] = trace.rows("SELECT records FROM launches")
+    assert 2 * records / TINY_RING_CELLS > 2000, "a record takes two cells or more"

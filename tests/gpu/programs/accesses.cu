@@ -109,7 +109,7 @@ extern "C" __global__ void locked(word *data, uint32_t turns)
 static void launch_locked(uint32_t *data)
 {
     uint32_t host[66];
-    locked<<<1, 64>>>(data, 40);
+    locked<<<1, 64>>>(data, 400);
     CHECK(cudaMemcpy(host, data, sizeof host, cudaMemcpyDeviceToHost));
     printf("total %u\nattempts", host[1]);
     for (int i = 2; i < 66; i++)
@@ -132,7 +132,7 @@ int main(int argc, char **argv)
                   { "widths", [&] { widths<<<2, 40>>>(data); } },
                   { "spaces", [&] { spaces<<<1, 64>>>(data); } },
                   { "crowded", [&] { crowded<<<1, 1024>>>(data); } },
-                  { "diverged", [&] { diverged<<<8, 128>>>(data, 300); } },
+                  { "diverged", [&] { diverged<<<8, 128>>>(data, 400); } },
                   { "locked", [&] { launch_locked(data); } },
               });
     print_checksum(data, words);
