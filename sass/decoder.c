@@ -26,10 +26,20 @@ static uint64_t gather(sass_word word, const struct sass_field *fields, size_t c
     return value;
 }
 
+static bool has_reserved_value(const struct sass_opcode *opcode, sass_word word)
+{
+    unsigned width;
+    for (const struct sass_reserved *at = opcode->reserved; at && at->values; at++) {
+        if (at->values >> gather(word, at->fields, LENGTH_OF(at->fields), &width) & 1)
+            return true;
+    }
+    return false;
+}
+
 static const struct sass_form *form_find(const struct sass_arch *arch, sass_word word)
 {
     const struct sass_opcode *opcode = arch->decoder->opcodes[sass_get(word, SASS_OPCODE)];
-    if (!opcode)
+    if (!opcode || has_reserved_value(opcode, word))
         return NULL;
     unsigned width;
     uint8_t choice = opcode->choices[gather(word, opcode->selector, LENGTH_OF(opcode->selector), &width)];
@@ -159,6 +169,21 @@ static void decode_guard(const struct sass_arch *arch, const struct sass_form *f
                 (struct sass_operand){ .file = file, .first = out->guard.index, .count = 1, .field = SASS_GUARD });
 }
 
+/* An offset is signed, except where it is the whole address: RZ is its base, and it has no uniform operand. */
+static int32_t access_offset(const struct sass_form *form, sass_word word)
+{
+    struct sass_number_form offset = form->offset;
+    bool stands_alone = true;
+    for (size_t i = 0; i < LENGTH_OF(form->operands); i++) {
+        const struct sass_operand_form *operand = &form->operands[i];
+        if (operand->file == SASS_FILE_UNIFORM ||
+            (operand->use == SASS_USE_ADDRESS && sass_get(word, operand->field) != SASS_RZ))
+            stands_alone = false;
+    }
+    offset.is_signed &= !stands_alone;
+    return (int32_t)number_get(&offset, word);
+}
+
 /* The operands fill in the address's registers. */
 static struct sass_access access_begin(const struct sass_arch *arch, const struct sass_form *form, sass_word word)
 {
@@ -169,7 +194,7 @@ static struct sass_access access_begin(const struct sass_arch *arch, const struc
         .base = SASS_RZ,
         .scale = form->scale,
         .uniform = arch->uniform_zero,
-        .offset = (int32_t)number_get(&form->offset, word),
+        .offset = access_offset(form, word),
         .enable = ALWAYS,
     };
 }

@@ -1,13 +1,17 @@
 /* The shorthand in which the generated tables are written. Nothing else should include it: the names are short. */
 #pragma once
 
+#include <stddef.h>
+
 #include "sass/decoder_tables.h"
 
 /* clang-format off */
-#define SELECT(by, choices, ...) &(const struct sass_opcode){ by, choices, (const struct sass_form[]){ __VA_ARGS__ } }
+#define SELECT(by, choices, reserved, ...) \
+    &(const struct sass_opcode){ by, choices, reserved, (const struct sass_form[]){ __VA_ARGS__ } }
 #define BY(...) { __VA_ARGS__ }
 #define CHOICES(...) (const uint8_t[]){ __VA_ARGS__ }
-#define ONLY(...) SELECT(BY({ 0, 0 }), CHOICES(1), __VA_ARGS__)
+#define RESERVED(...) (const struct sass_reserved[]){ __VA_ARGS__, { 0 } }
+#define VALUES(set, ...) { set, { __VA_ARGS__ } }
 
 #define FORM(...) { .mnemonic = __VA_ARGS__ }
 #define OPERANDS(...) .operands = { __VA_ARGS__ }

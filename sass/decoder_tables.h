@@ -35,6 +35,7 @@ struct sass_number_form {
 enum {
     SASS_FORM_OPERANDS = 8,
     SASS_SELECTOR_FIELDS = 8,
+    SASS_MODIFIER_FIELDS = 6,
     SASS_OPCODES = 1 << 12,
 };
 
@@ -43,7 +44,7 @@ struct sass_form {
     const char *mnemonic;
     struct sass_operand_form operands[SASS_FORM_OPERANDS];
     struct sass_field all_ones; /* An unused register that has to be RZ, as in CCTL.IVALL. Mostly of width 0. */
-    uint8_t traits; /* enum sass_trait */
+    uint8_t traits;             /* enum sass_trait */
     bool has_uniform_guard;
 
     uint8_t flow; /* enum sass_flow */
@@ -61,9 +62,16 @@ struct sass_form {
     struct sass_number_form offset;
 };
 
+/* The values of a modifier that have no meaning. */
+struct sass_reserved {
+    uint64_t values; /* A bit for each value of the fields, joined lowest first. */
+    struct sass_field fields[SASS_MODIFIER_FIELDS];
+};
+
 struct sass_opcode {
     struct sass_field selector[SASS_SELECTOR_FIELDS]; /* Joined, lowest first, they index `choices`. */
     const uint8_t *choices;                           /* Counts `forms` from 1. 0 is no instruction. */
+    const struct sass_reserved *reserved;             /* NULL, or a list that ends with one that has no values. */
     const struct sass_form *forms;
 };
 

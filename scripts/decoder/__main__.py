@@ -10,6 +10,7 @@ from .emit import emit
 from .explore import explore
 from .forms import Describer
 from .nvdisasm import Nvdisasm
+from .reserved import find_reserved
 from .seeds import find_seeds
 from .traits import find_traits
 
@@ -20,7 +21,7 @@ def generate(architecture: Architecture, scratch: Path, random: Random) -> str:
     nvdisasm = Nvdisasm(architecture, scratch)
     opcodes = explore(Describer(architecture, nvdisasm), find_seeds(nvdisasm, random), random)
     forms = [form for opcode in opcodes.values() for form in opcode.samples.values() if form]
-    return emit(architecture, opcodes, find_traits(architecture, nvdisasm, forms))
+    return emit(architecture, opcodes, find_traits(architecture, nvdisasm, forms), find_reserved(nvdisasm, opcodes))
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from .seeds import random_bits
 from .words import OPCODE, bits_of, flips, runs, subsets
 
 WINDOW_BITS = 4
+EXHAUSTIVE_BITS = 9
 RANDOM_MUTANTS = 16
 BACKGROUNDS = 6
 MOST_SELECTOR_BITS = 14
@@ -74,7 +75,7 @@ class Opcode:
         """A modifier's bits are mostly neighbours, and some of its values lie several flips from all known ones."""
         bits = [1 << bit for bit in bits_of(modifier_bits & form.free_bits)]
         changes = [change for start in range(len(bits)) for change in subsets(sum(bits[start : start + WINDOW_BITS]))]
-        changes += map(sum, combinations(bits, 2))
+        changes += subsets(sum(bits)) if len(bits) <= EXHAUSTIVE_BITS else map(sum, combinations(bits, 2))
         changes += [random_bits(random) & mask for mask in (form.free_bits, sum(bits)) for _ in range(RANDOM_MUTANTS)]
         return [form.example ^ change for change in changes]
 

@@ -85,7 +85,18 @@ class Describer:
         flow = semantics.flow(mnemonic, modifiers, has_register, "target" in listing.numbers)
         falls_through = semantics.may_fall_through(mnemonic, modifiers)
         access = describe_access(listing, operands)
-        return Form(mnemonic, operands, layout.numbers, layout.ones, flow, falls_through, access, word, listing.text, layout.free_bits)
+        return Form(
+            mnemonic,
+            operands,
+            layout.numbers,
+            layout.ones,
+            flow,
+            falls_through,
+            access,
+            word,
+            listing.text,
+            layout.free_bits,
+        )
 
 
 def footprint_key(word: int, listing: Listing) -> tuple[int, str]:
@@ -107,6 +118,8 @@ def describe_operand(listing: Listing, slot: Slot, register: Register, footprint
         return Operand(slot, 2 if mnemonic in semantics.THROUGH_REGISTER_PAIR else 1, "READ")
     count = run_length(footprint.writes if written else footprint.reads, register)
     count = max(count, semantics.least_count(mnemonic, written) if slot.file == "R" else 1)
+    if mnemonic == "LDGSTS" and slot.file == "UR" and listing.text.count("UR") == 2:
+        count = max(count, 3)  # An offset, then a descriptor, whose second half the life ranges leave out.
     return Operand(slot, count, "WRITE" if written else "ADDRESS" if register.in_address else "READ")
 
 
@@ -119,9 +132,7 @@ def run_length(touched: frozenset[tuple[str, int]], first: Register) -> int:
 
 def check_complete(word: int, listing: Listing, operands: tuple[Operand, ...], footprint: Footprint) -> None:
     """Every register that nvdisasm sees the instruction touch must belong to an operand."""
-    covered = {
-        (slot.file, slot.get(word) + index) for slot, registers, _ in operands for index in range(registers)
-    }
+    covered = {(slot.file, slot.get(word) + index) for slot, registers, _ in operands for index in range(registers)}
     if missing := (footprint.reads | footprint.writes) - covered:
         raise RuntimeError(f"{listing.text} also touches {sorted(missing)}")
 

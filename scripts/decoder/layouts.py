@@ -79,7 +79,7 @@ class Layout:
         return word
 
     def spread(self, word: int) -> int:
-        """The same instruction with its numbers zero, and registers so far apart that each can be told from the rest."""
+        """The same instruction with its numbers zero, and registers far enough apart to be told from each other."""
         return word & (self.free_bits | ~BODY.mask) | self._spread_bits
 
     def explains(self, word: int, listing: Listing) -> bool:
@@ -156,7 +156,10 @@ class Layouts:
             if files(other) == files(listing) and (change := difference(register, other.registers[position], width)):
                 field = Field(bit - (change.bit_length() - 1), width)
                 for slot in (Slot(register.file, field, False), Slot(register.file, field, True)):
-                    if (slot.get(word), slot.get(word ^ 1 << bit)) == (register.number, other.registers[position].number):
+                    if (slot.get(word), slot.get(word ^ 1 << bit)) == (
+                        register.number,
+                        other.registers[position].number,
+                    ):
                         return slot
         return None
 

@@ -12,6 +12,7 @@ CONSTANT = re.compile(rf"\bc\[({NUMBER})\] ?\[[^\]]*?({NUMBER})?\]")
 ADDRESS = re.compile(rf"\[([^\[\]]*?({NUMBER})?)\](?!\[)")
 LAST_NUMBER = re.compile(rf"(?<= ){NUMBER}$")
 SCOREBOARD_SET = re.compile(r"\{([\d,]+)\}")
+FLAW = re.compile(r"(?:\?\?\?|INVALID)\w*")
 ZERO = -1  # The index of RZ, URZ, PT and UPT.
 
 
@@ -46,7 +47,7 @@ def parse(line: str, pc: int) -> Listing:
     registers = parse_registers(mnemonic, operands)
     if name.startswith(("SYNCS.CAS", "LDGSTS")):
         registers = without_implied(registers)
-    flaws = text.count("???") + text.count("INVALID")
+    flaws = len(FLAW.findall(text))
     return Listing((name + operands).rstrip(), guard, mnemonic, tuple(modifiers), registers, numbers, flaws)
 
 

@@ -41,6 +41,9 @@ class Nvdisasm:
         """The listing of a word that has been through `ask`, or None if it is no instruction."""
         return self._listings[word]
 
+    def asked(self) -> Iterable[int]:
+        return self._listings.keys()
+
     def is_sound(self, word: int) -> bool:
         listing = self._listings[word]
         return listing is not None and not listing.flaws

@@ -36,8 +36,10 @@ def traits_of(architecture: Architecture, nvdisasm: Nvdisasm, form: Form) -> Tra
 
 def takes_scoreboards(nvdisasm: Nvdisasm, form: Form) -> bool:
     """nvdisasm refuses a scoreboard that the instruction cannot set, as it does a write scoreboard on a store."""
-    for_reads, for_writes = (bool(nvdisasm[field.set(form.example, 0)]) for field in (READ_SCOREBOARD, WRITE_SCOREBOARD))
+    for_reads, for_writes = (
+        bool(nvdisasm[field.set(form.example, 0)]) for field in (READ_SCOREBOARD, WRITE_SCOREBOARD)
+    )
     uses = {operand.use for operand in form.operands if operand.slot.file != "B"}
-    if (for_reads or for_writes) and ("WRITE" in uses and not for_writes or uses - {"WRITE"} and not for_reads):
+    if (for_reads or for_writes) and (("WRITE" in uses and not for_writes) or (uses - {"WRITE"} and not for_reads)):
         raise RuntimeError(f"{form.text} cannot set a scoreboard for each of its operands")
     return for_reads or for_writes
