@@ -25,7 +25,9 @@ SELECT id, name, mangled_name, code_hash, arch, registers, instruction_count FRO
 DROP VIEW IF EXISTS launches;
 CREATE VIEW launches AS
 SELECT l.id AS id, session_id, process_id, seq, device_id, stream,
-       graph_id, NULL AS graph_launch, NULL AS graph_node, NULL AS range_id,
+       graph_id, graph_launch, graph_node,
+       (SELECT r.id FROM stored_ranges AS r
+        WHERE r.session_id = l.session_id AND r.process_id = l.process_id AND r.seq = l.range_seq) AS range_id,
        kernel_id, k.name AS kernel_name, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
        queued_ns, start_ns, end_ns, end_ns - start_ns AS duration_ns, finished, instrumented, skip_reason,
        records, records_lost, warp_instructions, thread_instructions

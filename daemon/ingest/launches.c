@@ -63,8 +63,9 @@ static uint64_t records_lost(const Wire__Launch *launch, const struct launch_row
 #define INTO_LAUNCHES                                                                                              \
     "INTO stored_launches (id, session_id, process_id, seq, finished, device_id, stream, graph_id, kernel_id, "    \
     "grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, queued_ns, start_ns, end_ns, instrumented, " \
-    "skip_reason, records, records_lost, warp_instructions, thread_instructions) "                                 \
-    "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    "skip_reason, records, records_lost, warp_instructions, thread_instructions, graph_launch, graph_node, "       \
+    "range_seq) "                                                                                                  \
+    "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 /* Leaves the row's id 0 if the process already has a finished launch with that seq. */
 static int write_row(struct store *store, const struct stored_process *process, const Wire__Launch *launch,
@@ -81,7 +82,8 @@ static int write_row(struct store *store, const struct stored_process *process, 
         SQL_FIELD(launch, end_ns), sql_int(launch->instrumented != 0), sql_text(launch->skip_reason),
         sql_optional(is_streamed || row->records, row->records), sql_optional(is_streamed, records_lost(launch, row)),
         sql_optional(row->is_counted, row->instructions.warps),
-        sql_optional(row->is_counted, row->instructions.threads));
+        sql_optional(row->is_counted, row->instructions.threads), SQL_FIELD(launch, graph_launch),
+        SQL_FIELD(launch, graph_node), SQL_FIELD(launch, range_id));
 }
 
 static int write_counts(struct store *store, struct stored_process *process, const Wire__Launch *launch,

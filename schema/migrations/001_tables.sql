@@ -97,6 +97,9 @@ CREATE TABLE stored_launches (
     device_id           INTEGER REFERENCES stored_devices,
     stream              INTEGER,
     graph_id            INTEGER,
+    graph_launch        INTEGER,
+    graph_node          INTEGER,
+    range_seq           INTEGER,
     kernel_id           INTEGER NOT NULL REFERENCES stored_kernels,
     grid_x              INTEGER NOT NULL,
     grid_y              INTEGER NOT NULL,
@@ -153,6 +156,21 @@ CREATE TABLE stored_block_totals (
     thread_count INTEGER NOT NULL,
     PRIMARY KEY (totals_id, first_pc)
 ) WITHOUT ROWID;
+
+-- `seq` is the process's own id for the range, by which its launches and copies name it.
+CREATE TABLE stored_ranges (
+    id         INTEGER PRIMARY KEY,
+    session_id INTEGER NOT NULL REFERENCES stored_sessions,
+    process_id INTEGER NOT NULL REFERENCES stored_processes,
+    seq        INTEGER NOT NULL,
+    parent_seq INTEGER,
+    name       TEXT,
+    domain     TEXT,
+    thread     INTEGER,
+    start_ns   INTEGER NOT NULL,
+    end_ns     INTEGER,
+    UNIQUE (session_id, process_id, seq)
+);
 
 CREATE TABLE stored_diagnostics (
     id         INTEGER PRIMARY KEY,
