@@ -4,3 +4,27 @@ foreach name : ['drain', 'occupancy', 'ring']
   program = executable('test_' + name, 'test_' + name + '.c', link_with: producer_lib, dependencies: [injector_dep, cmocka_dep])
   test(name, program, timeout: 120)
 endforeach
+
+subdir('double')
+
+executable(
+  'cuda-host',
+  'host/code.c',
+  'host/launch.c',
+  'host/main.c',
+  link_with: driver_double,
+  dependencies: [common_dep, cuda_headers_dep, threads_dep],
+)
+
+foreach name, options : {
+  'first': ['-arch=sm_90', '-DVARIANT=1'],
+  'second': ['-arch=sm_90', '-DVARIANT=2'],
+  'ampere': ['-arch=sm_80', '-DVARIANT=3'],
+}
+  custom_target(
+    input: 'kernels.cu',
+    output: name + '.cubin',
+    command: [nvcc, '-cubin', options, '-o', '@OUTPUT@', '@INPUT@'],
+    build_by_default: true,
+  )
+endforeach

@@ -1,0 +1,46 @@
+/* What a test program may ask of the double, beyond the driver's own interface. */
+#pragma once
+
+#include <cuda.h>
+#include <stdint.h>
+
+/* The parameters with which every kernel in kernels.cu starts. */
+struct job {
+    struct outcome *outcome;
+    int32_t trips;
+    char action;
+};
+
+struct outcome {
+    /* Each launch adds a hash of all that could change a real kernel's result: its code, arguments and state. */
+    _Atomic uint64_t digest;
+    _Atomic int is_released;
+};
+
+enum action {
+    ACTION_WORK = 'w',
+    ACTION_NAP = 'n',
+    ACTION_SPIN = 's', /* Until the outcome is released. */
+    ACTION_RELEASE = 'r',
+    ACTION_FAULT = 'f',
+};
+
+enum quirk {
+    QUIRK_IGNORES_SWAPS = 1 << 0,
+    QUIRK_REFUSES_TWINS = 1 << 1,
+    QUIRK_GARBLES_CUBINS = 1 << 2, /* Only as CUPTI shows them. */
+    QUIRK_HIDES_CALLS = 1 << 3,    /* No callback for API calls, as for the driver's internal launches. */
+    QUIRK_CUPTI_IS_TAKEN = 1 << 4,
+    QUIRK_DROPS_ACTIVITY = 1 << 5,
+};
+
+extern _Atomic unsigned double_quirks;
+
+/* These fail only the injector's calls: all of one function, or its Nth call of the driver, counted from 1. */
+extern const char *_Atomic double_failing_function;
+extern _Atomic int double_failing_call;
+
+/* cuda.h declares these only for programs that are compiled for per-thread default streams. */
+__typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
+__typeof__(cuLaunchKernelEx) cuLaunchKernelEx_ptsz;
+__typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;

@@ -1,0 +1,226 @@
+/* A CUDA program that takes its steps from its arguments. It prints each step that fails, and its kernels' results. */
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/macros.h"
+#include "step.h"
+
+CUcontext step_contexts[MOST_HANDLES];
+CUstream step_streams[MOST_HANDLES];
+struct outcome step_outcome;
+
+static CUgraphExec graph;
+static pthread_t threads[32];
+static size_t thread_count;
+static pid_t first_pid;
+
+struct word step_word(const char *step, const char *option, const char *fallback)
+{
+    struct word key, word;
+    int key_length = snprintf(key.text, sizeof key.text, " %s=", option);
+    const char *found = strstr(step, key.text), *value = found ? found + key_length : fallback;
+    snprintf(word.text, sizeof word.text, "%.*s", (int)strcspn(value, " "), value);
+    return word;
+}
+
+long step_number(const char *step, const char *option, long fallback)
+{
+    struct word word = step_word(step, option, "");
+    return *word.text ? strtol(word.text, NULL, 10) : fallback;
+}
+
+static CUcontext *step_context(const char *step)
+{
+    return &step_contexts[step_number(step, "context", 0)];
+}
+
+static CUresult retain(const char *step)
+{
+    return cuDevicePrimaryCtxRetain(step_context(step), step_number(step, "device", 0));
+}
+
+static CUresult initialise(const char *step)
+{
+    return cuInit(0) ?: retain(step);
+}
+
+static CUresult release(const char *step)
+{
+    return cuDevicePrimaryCtxRelease(step_number(step, "device", 0));
+}
+
+static CUresult reset(const char *step)
+{
+    return cuDevicePrimaryCtxReset(step_number(step, "device", 0));
+}
+
+static CUresult create_context(const char *step)
+{
+    return cuCtxCreate(step_context(step), NULL, 0, step_number(step, "device", 0));
+}
+
+static CUresult destroy_context(const char *step)
+{
+    return cuCtxDestroy(*step_context(step));
+}
+
+static CUresult create_stream(const char *step)
+{
+    return cuStreamCreate(step_stream(step), CU_STREAM_NON_BLOCKING);
+}
+
+static CUresult destroy_stream(const char *step)
+{
+    return cuStreamDestroy(*step_stream(step));
+}
+
+static CUresult synchronise(const char *step)
+{
+    (void)step;
+    CUresult result = cuCtxSynchronize();
+    printf("digest %" PRIx64 "\n", (uint64_t)step_outcome.digest);
+    return result;
+}
+
+static CUresult begin_capture(const char *step)
+{
+    return cuStreamBeginCapture(*step_stream(step), CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
+static CUresult end_capture(const char *step)
+{
+    CUgraph captured;
+    return cuStreamEndCapture(*step_stream(step), &captured) ?: cuGraphInstantiate(&graph, captured, 0);
+}
+
+static CUresult launch_graph(const char *step)
+{
+    return cuGraphLaunch(graph, *step_stream(step));
+}
+
+static CUresult set_quirks(const char *step)
+{
+    double_quirks = step_number(step, "bits", 0);
+    return CUDA_SUCCESS;
+}
+
+static CUresult set_failure(const char *step)
+{
+    const char *function = strstr(step, " cu");
+    double_failing_function = function ? function + 1 : NULL;
+    double_failing_call = step_number(step, "call", 0);
+    return CUDA_SUCCESS;
+}
+
+static CUresult wait_for_line(const char *step)
+{
+    (void)step;
+    puts("ready");
+    return getchar() == '\n' ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+}
+
+static CUresult join_threads(const char *step)
+{
+    (void)step;
+    while (thread_count)
+        pthread_join(threads[--thread_count], NULL);
+    return CUDA_SUCCESS;
+}
+
+/* The last exit handler. It also spares a child the leak check, which would miss its parent's threads. */
+static void exit_child_with_socket_count(void)
+{
+    int sockets = 0;
+    for (int fd = STDERR_FILENO + 1; fd < 256; fd++) {
+        struct stat status;
+        sockets += fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
+    }
+    if (getpid() != first_pid)
+        _exit(sockets);
+}
+
+static CUresult fork_child(const char *step)
+{
+    (void)step;
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0)
+        exit(0);
+    waitpid(child, &status, 0);
+    printf("child %d\n", status);
+    return CUDA_SUCCESS;
+}
+
+static CUresult leave(const char *step)
+{
+    (step_number(step, "abruptly", 0) ? _exit : exit)(step_number(step, "status", 0));
+    return CUDA_SUCCESS;
+}
+
+static const struct {
+    const char *name;
+    verb *run;
+} VERBS[] = {
+    { "attribute", set_attribute },
+    { "begin_capture", begin_capture },
+    { "constant", set_constant },
+    { "create_context", create_context },
+    { "create_stream", create_stream },
+    { "destroy_context", destroy_context },
+    { "destroy_stream", destroy_stream },
+    { "end_capture", end_capture },
+    { "exit", leave },
+    { "fail", set_failure },
+    { "fork", fork_child },
+    { "get_module", get_module },
+    { "init", initialise },
+    { "join", join_threads },
+    { "launch", launch },
+    { "launch_graph", launch_graph },
+    { "library", load_library },
+    { "load_function", load_function },
+    { "module", load_module },
+    { "pause", wait_for_line },
+    { "quirks", set_quirks },
+    { "release", release },
+    { "reset", reset },
+    { "retain", retain },
+    { "sync", synchronise },
+    { "total", print_total },
+    { "unload", unload },
+};
+
+static void *take_step(void *text)
+{
+    const char *step = text;
+    size_t length = strcspn(step, " "), i = 0;
+    while (i < LENGTH_OF(VERBS) && (strncmp(step, VERBS[i].name, length) != 0 || VERBS[i].name[length]))
+        i++;
+    if (i == LENGTH_OF(VERBS))
+        abort();
+    CUresult result = cuCtxSetCurrent(*step_context(step)) ?: VERBS[i].run(step);
+    if (result)
+        printf("error %d in %s\n", result, step);
+    return NULL;
+}
+
+/* A step that ends with "&" runs on a thread of its own, until a "join". */
+int main(int argc, char **argv)
+{
+    setlinebuf(stdout);
+    first_pid = getpid();
+    atexit(exit_child_with_socket_count);
+    for (int i = 1; i < argc; i++)
+        if (strchr(argv[i], '&'))
+            pthread_create(&threads[thread_count++], NULL, take_step, argv[i]);
+        else
+            take_step(argv[i]);
+    return 0;
+}

@@ -1,0 +1,55 @@
+"""Contexts and processes end in many ways. The trace keeps what it can, and says what it could not."""
+
+import pytest
+from injector.lab import BOTH, samples
+
+END_AND_BEGIN_AGAIN = {
+    "reset": ([], ["reset", "retain"]),
+    "last release": (["retain", "release"], ["release", "retain"]),
+    "destroy": (["create_context"], ["destroy_context", "create_context"]),
+}
+
+
+@pytest.mark.parametrize("way", END_AND_BEGIN_AGAIN)
+def test_launches_are_collected_before_their_context_goes(lab, way):
+    before, between = END_AND_BEGIN_AGAIN[way]
+    rounds = ["launch trips=20", "sync", *between, "launch trips=30", "sync", between[0]]
+    lab.trace(*before, "library", *rounds, collect=BOTH)
+    lab.assert_whole(2)
+    assert lab.trips() == [20, 30]
+    assert [lab.lanes(0), lab.lanes(1)] == [samples(20), samples(30)]
+
+
+def test_tracing_goes_on_after_a_fault_and_a_reset(lab):
+    steps = ["launch action=fault", "sync", "reset", "retain", "launch trips=4", "sync"]
+    lab.trace("library", *steps, collect=BOTH, errors=1)
+    lab.assert_outcome([None, None], gpu_fault=1, results_lost=1)
+    assert lab.trips() == [4]
+    assert lab.lanes(1) == samples(4)
+
+
+def test_exit_waits_for_a_kernel_that_ends(lab):
+    lab.trace("module", "launch action=nap trips=6", "exit status=3", collect=BOTH)
+    lab.assert_whole(1)
+    assert lab.trips() == [6]
+
+
+def test_exit_gives_up_a_kernel_that_does_not_end_and_keeps_its_records(lab):
+    lab.trace("module", "launch trips=2", "launch action=spin trips=6", "exit status=3", collect=BOTH)
+    lab.assert_outcome([None, None], results_lost=1)
+    assert lab.trips() == [2]
+    assert lab.lanes(1) == samples(6)
+
+
+def test_an_exit_without_handlers_marks_the_trace_as_cut_short(lab):
+    lab.trace("module", "launch", "sync", "exit abruptly=1")
+    assert lab.column("SELECT state FROM sessions") == ["truncated"]
+    assert "process_cut_short" in lab.column("SELECT cause FROM diagnostics")
+
+
+def test_a_forked_child_has_no_connection_and_leaves_the_trace_alone(lab):
+    result = lab.trace("module", "launch action=nap trips=2", "fork", "launch trips=3", "sync", collect=BOTH)
+    assert "child 0\n" in result.stdout
+    lab.assert_whole(2)
+    assert lab.trips() == [2, 3]
+    assert lab.column("SELECT count(*) FROM processes") == [1]

@@ -1,0 +1,169 @@
+"""Whatever goes wrong around the injector, the program does what it would have done."""
+
+import itertools
+import re
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from client.user import User
+from daemon.harness import query, wait_until
+from injector.lab import BOTH, TINY_RINGS, Quirk
+
+WORK = ["library", "launch trips=3", "sync"]
+ENDS_HERE = r"gputrace: the trace of process \d+ ends here, and the program goes on: .*\n"
+
+
+def assert_no_cupti(lab, result, phrase):
+    lab.assert_outcome([], no_cupti=1)
+    assert phrase in lab.column("SELECT message FROM diagnostics WHERE cause = 'no_cupti'")[0]
+    assert phrase in result.stderr
+
+
+@pytest.mark.parametrize(("is_library", "phrase"), [(False, "cannot load CUPTI"), (True, "this CUPTI has no")])
+def test_without_a_usable_cupti_the_summary_says_so(lab, is_library, phrase):
+    """A file must stand in the way, or the toolkit's CUPTI would be found."""
+    impostor = lab.folder / "libcupti.so.13"
+    impostor.symlink_to(lab.double / "libcuda.so.1" if is_library else lab.folder / "empty")
+    (lab.folder / "empty").touch()
+    assert_no_cupti(lab, lab.trace(*WORK, env={"LD_LIBRARY_PATH": f"{lab.folder}:{lab.double}"}), phrase)
+
+
+@pytest.mark.parametrize(
+    ("step", "phrase"),
+    [
+        (Quirk.CUPTI_IS_TAKEN.step, "another profiler"),
+        ("fail cuptiSubscribe", "CUPTI_ERROR_OUT_OF_MEMORY"),
+        ("fail cuptiEnableCallback", "CUPTI_ERROR_OUT_OF_MEMORY"),
+        ("fail cuptiActivityRegisterCallbacks", "CUPTI_ERROR_OUT_OF_MEMORY"),
+        ("fail cuptiActivityEnable", "CUPTI_ERROR_OUT_OF_MEMORY"),
+    ],
+)
+def test_when_cupti_refuses_the_summary_says_so(lab, step, phrase):
+    assert_no_cupti(lab, lab.trace(step, "init", *WORK, "reset"), phrase)
+
+
+def warning_of(lab, env):
+    result = User.finish(lab.start(WORK, lab.injection(lab.folder / "none.sock") | env))
+    lab.assert_unchanged(result, WORK)
+    return result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("COLLECT", "everything"),
+        ("KERNEL", "("),
+        ("SKIP", "-1"),
+        ("EVERY", "2x"),
+        ("LAUNCHES", "9" * 30),
+        ("TIER", "fastest"),
+        ("RINGS", "3"),
+        ("RINGS", "0"),
+        ("RING_BYTES", "1024"),
+        ("RING_BYTES", str(2**32 + 4096)),
+        ("STALL_MS", "soon"),
+    ],
+)
+def test_a_bad_variable_is_named_once(lab, name, value):
+    warning = warning_of(lab, {f"GPUTRACE_{name}": value})
+    assert re.fullmatch(rf"gputrace: process \d+ runs untraced: .*GPUTRACE_{name}\b.*\n", warning)
+
+
+def test_with_no_daemon_it_warns_once(lab):
+    assert re.fullmatch(r"gputrace: process \d+ runs untraced: .*none\.sock.*\n", warning_of(lab, {}))
+
+
+def test_with_nothing_to_collect_it_is_silent(lab):
+    assert warning_of(lab, {"GPUTRACE_COLLECT": ""}) == ""
+
+
+def test_without_the_launcher_it_traces_into_the_service(lab, daemons):
+    service = daemons.service()
+    assert warning_of(lab, {"GPUTRACE_SOCKET": str(service.socket_path), "RANK": "5"}) == ""
+    lab.database = service.database
+    wait_until(lambda: lab.column("SELECT state FROM sessions") != ["running"])
+    lab.assert_whole(1)
+    assert lab.trips() == [3]
+    assert lab.rows("SELECT rank, command LIKE '%cuda-host init library ''launch trips=3'' sync' FROM processes") == [
+        (5, 1)
+    ]
+
+
+def test_the_launcher_and_the_program_outlive_the_daemon(lab, daemons):
+    service = daemons.service()
+    steps = ["library", "launch", "pause", "launch trips=300 times=3", "launch kernel=other", "sync", "exit status=3"]
+    environment = {"GPUTRACE_SOCKET": str(service.socket_path)} | TINY_RINGS
+    job = lab.user.start_until_ready("run", "--collect", BOTH, *lab.command(steps), env=environment)
+    service.kill()
+    result = User.finish(job, "\n")
+    result.stdout = "ready\n" + result.stdout
+    lab.assert_unchanged(result, steps)
+    assert len(re.findall(ENDS_HERE, result.stderr)) == 1
+
+
+def test_a_context_can_be_reset_after_the_daemon_has_died(lab, daemons):
+    """The spinning kernel keeps the collector asking about its context, and the naps give it time to."""
+    service = daemons.service()
+    streams = ["create_stream stream=1", "create_context context=1"]
+    notice = ["launch trips=3", "launch context=1 action=nap", "sync context=1"]
+    afterwards = ["reset", "launch context=1 action=nap times=2", "sync context=1"]
+    steps = ["library", *streams, "launch stream=1 action=spin", "pause", *notice, *afterwards]
+    result = lab.trace_around(steps, service.kill, lab.injection(service.socket_path))
+    assert re.fullmatch(ENDS_HERE, result.stderr)
+
+
+@pytest.mark.parametrize("launch", ["launch", "launch grid=64 block=1024 trips=100"], ids=["at exit", "in a kernel"])
+def test_a_stopped_daemon_is_given_up(lab, daemons, launch):
+    service = daemons.service()
+    environment = lab.injection(service.socket_path) | {"GPUTRACE_STALL_MS": "1000"}
+    steps = ["library", "launch", "pause", launch, "sync"]
+    try:
+        result = lab.trace_around(steps, lambda: service.process.send_signal(signal.SIGSTOP), environment)
+    finally:
+        service.process.send_signal(signal.SIGCONT)
+    assert re.fullmatch(ENDS_HERE, result.stderr)
+    wait_until(lambda: service.query("SELECT state FROM sessions") != [("running",)])
+    ((state, records),) = service.query("SELECT state, record_count FROM sessions")
+    assert (state, records) == ("complete", 2) if launch == "launch" else state == "truncated"
+
+
+def assert_right_or_explained(database, pid):
+    process = "process_id = (SELECT max(id) FROM processes WHERE pid = ?)"
+    causes = {cause for (cause,) in query(database, f"SELECT cause FROM diagnostics WHERE {process}", pid)}
+    columns = "grid_x, skip_reason, warp_instructions IS NULL, records"
+    launches = query(database, f"SELECT {columns} FROM launches WHERE {process} ORDER BY 1", pid)
+    assert [blocks for blocks, *_ in launches] == [1, 2, 3]
+    for blocks, skip_reason, is_uncounted, records in launches:
+        if is_uncounted:
+            assert (skip_reason or "results_lost") in causes
+        else:
+            assert records == blocks * 5
+    counted = [blocks for blocks, _, is_uncounted, _ in launches if not is_uncounted]
+    entries = query(database, f"SELECT total(warp_count) FROM instruction_counts WHERE pc = 0 AND {process}", pid)
+    assert entries == [(sum(counted),)]
+
+
+def test_any_one_call_of_the_driver_may_fail(lab, daemons):
+    service = daemons.service()
+    launches = [f"launch kernel=stateful grid={blocks} trips=5" for blocks in (1, 2, 3)]
+    steps = ["library", "attribute kernel=stateful attribute=9 value=1", *launches, "sync", "get_module", "total"]
+    expected = lab.untraced(steps).stdout
+
+    def fail_call(number):
+        job = lab.start([f"fail call={number}", *steps], lab.injection(service.socket_path) | TINY_RINGS)
+        result = User.finish(job)
+        assert (result.returncode, result.stdout) == (0, expected), result.stderr
+        assert re.fullmatch(r"(double: failed \w+\n)?", result.stderr)
+        assert_right_or_explained(service.database, job.pid)
+        return result.stderr.split()[2:]
+
+    failed = set()
+    with ThreadPoolExecutor(4) as pool:
+        for first in itertools.count(1, 8):
+            functions = list(itertools.chain(*pool.map(fail_call, range(first, first + 8))))
+            failed.update(functions)
+            if not functions:
+                break
+    # From the first call that a launch makes to the collector's last.
+    assert {"cuStreamGetCtx", "cuModuleLoadData", "cuFuncSetAttribute", "cuMemcpyDtoHAsync_v2"} <= failed
