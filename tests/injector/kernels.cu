@@ -36,7 +36,8 @@ extern "C" __global__ void stateful(int *out, int trips, char action)
     store(out, trips, action, atomicAdd(&total, trips) * scale[trips % 4] + offset);
 }
 
-namespace space {
+namespace space
+{
 __global__ void mangled(int *out, int trips, char action)
 {
     store(out, trips, action, 0);

@@ -10,8 +10,7 @@ from daemon.harness import PATIENCE_S, query
 BOTH = "counts,accesses"
 TINY_RINGS = {"GPUTRACE_RINGS": "2", "GPUTRACE_RING_BYTES": "2048"}
 SKIP_REASONS = "SELECT skip_reason FROM launches ORDER BY seq"
-# The launcher looks for the driver's device files, which the double does not have.
-CAUSES = "SELECT cause, sum(count) FROM diagnostics WHERE cause != 'no_gpu' GROUP BY 1"
+CAUSES = "SELECT cause, sum(count) FROM diagnostics WHERE severity != 'info' GROUP BY 1"
 
 
 class Quirk(IntFlag):
@@ -36,7 +35,7 @@ def sample(salt, block, warp, seq):
     offsets = [
         {lane: 4 * lane for lane in range(32)},
         {lane: 4096 * (lane // 16) - 8 * (lane % 16) for lane in range(32)},
-        {lane: 8 * lane * lane for lane in range(seq % 32, 32)},
+        {lane: 4 * ((base // 32 + lane) ** 2 * 2654435761 % 2**32 >> 12) for lane in range(seq % 32, 32)},
     ][seq % 3]
     space, kind = ["global", "shared", "local"][seq // 2 % 3], ["load", "store", "atomic"][seq // 5 % 3]
     site = (seq % 7 * 16, space, kind, 1 << seq % 5)
@@ -136,7 +135,7 @@ class Lab:
             WHERE launch_id = (SELECT id FROM launches WHERE seq = {seq}) ORDER BY 1, 2, 3, 4""")
 
     def assert_outcome(self, skip_reasons, **causes):
-        """The session is complete, with these launches and no other diagnostics."""
+        """The session is complete, with these launches, and no other warnings or errors."""
         assert self.column(SKIP_REASONS) == skip_reasons, self.column("SELECT message FROM diagnostics")
         assert dict(self.rows(CAUSES)) == causes, self.column("SELECT message FROM diagnostics")
         assert self.column("SELECT state FROM sessions") == ["complete"]

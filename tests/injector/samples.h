@@ -40,7 +40,9 @@ static inline uint64_t sample_address(struct sample sample, int lane)
         return base + 4 * lane;
     if (sample_pattern(sample) == SAMPLE_TWO_ROWS)
         return base - 8 * (lane % 16) + 4096 * (lane / 16);
-    return base + 8 * lane * lane;
+    /* Noise, which does not compress. */
+    uint32_t seed = base / 32 + lane;
+    return base + 4 * (seed * seed * 2654435761U >> 12);
 }
 
 static inline uint32_t sample_seq_of(uint64_t address)

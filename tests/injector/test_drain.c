@@ -61,7 +61,8 @@ static int set_up(void **state)
 {
     (void)state;
     memset(seen.next_seq, 0, sizeof seen.next_seq);
-    seen.wrong = seen.skipped = seen.lost = seen.delivered = 0;
+    seen.wrong = seen.skipped = seen.lost = 0;
+    seen.delivered = 0;
     seen.codec = access_codec_new();
     return !seen.codec;
 }

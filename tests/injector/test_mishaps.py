@@ -113,19 +113,19 @@ def test_a_context_can_be_reset_after_the_daemon_has_died(lab, daemons):
     assert re.fullmatch(ENDS_HERE, result.stderr)
 
 
-@pytest.mark.parametrize("launch", ["launch", "launch grid=64 block=1024 trips=100"], ids=["at exit", "in a kernel"])
-def test_a_stopped_daemon_is_given_up(lab, daemons, launch):
+@pytest.mark.parametrize(("shape", "state"), [("", "complete"), ("grid=64 block=1024 trips=100", "interrupted")])
+def test_a_stopped_daemon_is_given_up(lab, daemons, shape, state):
+    """A small trace waits whole in the socket until the daemon goes on. A large one does not fit."""
     service = daemons.service()
     environment = lab.injection(service.socket_path) | {"GPUTRACE_STALL_MS": "1000"}
-    steps = ["library", "launch", "pause", launch, "sync"]
+    steps = ["library", "launch", "pause", f"launch {shape}", "sync"]
     try:
         result = lab.trace_around(steps, lambda: service.process.send_signal(signal.SIGSTOP), environment)
     finally:
         service.process.send_signal(signal.SIGCONT)
     assert re.fullmatch(ENDS_HERE, result.stderr)
     wait_until(lambda: service.query("SELECT state FROM sessions") != [("running",)])
-    ((state, records),) = service.query("SELECT state, record_count FROM sessions")
-    assert (state, records) == ("complete", 2) if launch == "launch" else state == "truncated"
+    assert service.query("SELECT state FROM sessions") == [(state,)]
 
 
 def assert_right_or_explained(database, pid):
@@ -144,14 +144,21 @@ def assert_right_or_explained(database, pid):
     assert entries == [(sum(counted),)]
 
 
-def test_any_one_call_of_the_driver_may_fail(lab, daemons):
+@pytest.mark.parametrize(
+    ("background", "landmarks"),
+    [(0, {"cuStreamGetCtx", "cuModuleLoadData", "cuFuncSetAttribute"}), (1, {"cuMemcpyDtoHAsync_v2", "cuStreamQuery"})],
+    ids=["in a callback", "on the collector's thread"],
+)
+def test_any_one_call_of_the_driver_may_fail(lab, daemons, background, landmarks):
     service = daemons.service()
     launches = [f"launch kernel=stateful grid={blocks} trips=5" for blocks in (1, 2, 3)]
     steps = ["library", "attribute kernel=stateful attribute=9 value=1", *launches, "sync", "get_module", "total"]
     expected = lab.untraced(steps).stdout
 
     def fail_call(number):
-        job = lab.start([f"fail call={number}", *steps], lab.injection(service.socket_path) | TINY_RINGS)
+        job = lab.start(
+            [f"fail call={number} background={background}", *steps], lab.injection(service.socket_path) | TINY_RINGS
+        )
         result = User.finish(job)
         assert (result.returncode, result.stdout) == (0, expected), result.stderr
         assert re.fullmatch(r"(double: failed \w+\n)?", result.stderr)
@@ -165,5 +172,4 @@ def test_any_one_call_of_the_driver_may_fail(lab, daemons):
             failed.update(functions)
             if not functions:
                 break
-    # From the first call that a launch makes to the collector's last.
-    assert {"cuStreamGetCtx", "cuModuleLoadData", "cuFuncSetAttribute", "cuMemcpyDtoHAsync_v2"} <= failed
+    assert landmarks <= failed

@@ -5,7 +5,8 @@ import struct
 import pytest
 from injector.lab import BOTH, SKIP_REASONS, Quirk
 
-SM90_NOP = struct.pack("<QQ", 0x7918, 0x000FC00000000000)
+MOV_R1_R2 = struct.pack("<QQ", 0x0000000200017202, 0x000FE20000000F00)
+FIRST_WORDS = {"unknown_instruction": b"\xff" * 16, "no_registers": MOV_R1_R2}
 WARM_UP = ["create_stream stream=1", "create_stream stream=2", "module", "launch", "sync"]
 
 
@@ -45,9 +46,9 @@ def test_the_reason_is_stored_and_counted(lab, reason, steps, launch):
     assert lab.rows(described) == [(0, None, 1, 1)]
 
 
-@pytest.mark.parametrize(("reason", "word"), [("unknown_instruction", b"\xff" * 16), ("no_registers", SM90_NOP)])
-def test_odd_code_spoils_only_its_own_kernel(lab, reason, word):
-    replace_first_instruction(lab, word)
+@pytest.mark.parametrize("reason", FIRST_WORDS)
+def test_odd_code_spoils_only_its_own_kernel(lab, reason):
+    replace_first_instruction(lab, FIRST_WORDS[reason])
     lab.trace("module file=changed.cubin", "launch", "launch kernel=other", "sync", collect=BOTH)
     lab.assert_outcome([reason, None], **{reason: 1})
 

@@ -14,6 +14,7 @@ const struct observer *_Atomic double_observer;
 _Atomic unsigned double_quirks;
 const char *_Atomic double_failing_function;
 _Atomic int double_failing_call;
+_Atomic bool double_fails_in_background;
 
 static pthread_mutex_t driver_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 
@@ -34,12 +35,21 @@ bool double_fails(const char *function)
     return failing && strcmp(failing, function) == 0 && is_injector_calling();
 }
 
+/* Needs the driver's lock. */
 static bool is_failing_call(const struct call *call)
 {
-    static _Atomic int calls;
+    static int calls;
+    static CUpti_CallbackId last_id;
     /* These only change the thread's own state. */
-    if (!is_injector_calling() || call->id == CUPTI_DRIVER_TRACE_CBID_cuCtxPopCurrent_v2 ||
-        call->id == CUPTI_DRIVER_TRACE_CBID_cuThreadExchangeStreamCaptureMode || ++calls != double_failing_call)
+    if (call->id == CUPTI_DRIVER_TRACE_CBID_cuCtxPopCurrent_v2 ||
+        call->id == CUPTI_DRIVER_TRACE_CBID_cuThreadExchangeStreamCaptureMode)
+        return false;
+    if (!is_injector_calling() || caller.is_of_program == double_fails_in_background)
+        return false;
+    /* However long a wait polls, it counts as one call. */
+    bool polls_again = call->id == last_id && strstr(call->name, "Query");
+    last_id = call->id;
+    if (polls_again || ++calls != double_failing_call)
         return false;
     dprintf(STDERR_FILENO, "double: failed %s\n", call->name);
     return true;

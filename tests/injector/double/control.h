@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cuda.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The parameters with which every kernel in kernels.cu starts. */
@@ -39,6 +40,10 @@ extern _Atomic unsigned double_quirks;
 /* These fail only the injector's calls: all of one function, or its Nth call of the driver, counted from 1. */
 extern const char *_Atomic double_failing_function;
 extern _Atomic int double_failing_call;
+
+/* Count the calls of the injector's own threads, and not those in callbacks. The two interleave differently each time.
+ */
+extern _Atomic bool double_fails_in_background;
 
 /* cuda.h declares these only for programs that are compiled for per-thread default streams. */
 __typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;

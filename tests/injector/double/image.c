@@ -22,8 +22,8 @@ struct attribute {
 
 size_t image_size(const Elf64_Ehdr *image)
 {
-    size_t size = MAX(image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr),
-                      image->e_phoff + image->e_phnum * sizeof(Elf64_Phdr));
+    size_t size =
+        MAX(image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr), image->e_phoff + image->e_phnum * sizeof(Elf64_Phdr));
     for (const Elf64_Shdr *at = image_sections(image); at < image_sections(image) + image->e_shnum; at++)
         size = at->sh_type == SHT_NOBITS ? size : MAX(size, at->sh_offset + at->sh_size);
     return size;

@@ -91,12 +91,13 @@ static CUresult launch(struct request request, bool default_is_per_thread)
     return check_resources(&request, &run) ?: stream_enqueue(stream, (struct work){ .run = run_kernel, .kernel = run });
 }
 
-#define REQUEST(from)                                                     \
-    .shape = { { (from)->gridDimX, (from)->gridDimY, (from)->gridDimZ },  \
-               { (from)->blockDimX, (from)->blockDimY, (from)->blockDimZ } }, \
-    .shared_bytes = (from)->sharedMemBytes, .stream = (from)->hStream, .function = in->f, .parameters = in->kernelParams
+#define REQUEST(from)                                                                     \
+    .shape = { { (from)->gridDimX, (from)->gridDimY, (from)->gridDimZ },                  \
+               { (from)->blockDimX, (from)->blockDimY, (from)->blockDimZ } },             \
+    .shared_bytes = (from)->sharedMemBytes, .stream = (from)->hStream, .function = in->f, \
+    .parameters = in->kernelParams
 
-#define COMMON_PARAMETERS                                                                                          \
+#define COMMON_PARAMETERS                                                                                        \
     CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, \
         CUstream stream, void **parameters
 #define COMMON_ARGUMENTS f, gx, gy, gz, bx, by, bz, shared, stream, parameters
@@ -106,21 +107,21 @@ static bool is_cooperative(const CUlaunchConfig *config)
     return config->numAttrs && config->attrs->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && config->attrs->value.cooperative;
 }
 
-#define DEFINE_LAUNCHES(suffix, default_is_per_thread)                                                            \
-    API(cuLaunchKernel##suffix, (COMMON_PARAMETERS, void **extra), COMMON_ARGUMENTS, extra)                       \
-    {                                                                                                             \
-        return launch((struct request){ REQUEST(in), .extra = in->extra }, default_is_per_thread);                \
-    }                                                                                                             \
-    API(cuLaunchCooperativeKernel##suffix, (COMMON_PARAMETERS), COMMON_ARGUMENTS)                                 \
-    {                                                                                                             \
-        return launch((struct request){ REQUEST(in), .is_cooperative = true }, default_is_per_thread);            \
-    }                                                                                                             \
+#define DEFINE_LAUNCHES(suffix, default_is_per_thread)                                                           \
+    API(cuLaunchKernel##suffix, (COMMON_PARAMETERS, void **extra), COMMON_ARGUMENTS, extra)                      \
+    {                                                                                                            \
+        return launch((struct request){ REQUEST(in), .extra = in->extra }, default_is_per_thread);               \
+    }                                                                                                            \
+    API(cuLaunchCooperativeKernel##suffix, (COMMON_PARAMETERS), COMMON_ARGUMENTS)                                \
+    {                                                                                                            \
+        return launch((struct request){ REQUEST(in), .is_cooperative = true }, default_is_per_thread);           \
+    }                                                                                                            \
     API(cuLaunchKernelEx##suffix, (const CUlaunchConfig *config, CUfunction f, void **parameters, void **extra), \
-        config, f, parameters, extra)                                                                             \
-    {                                                                                                             \
-        struct request request = { REQUEST(in->config), .extra = in->extra };                                     \
-        request.is_cooperative = is_cooperative(in->config);                                                      \
-        return launch(request, default_is_per_thread);                                                            \
+        config, f, parameters, extra)                                                                            \
+    {                                                                                                            \
+        struct request request = { REQUEST(in->config), .extra = in->extra };                                    \
+        request.is_cooperative = is_cooperative(in->config);                                                     \
+        return launch(request, default_is_per_thread);                                                           \
     }
 
 DEFINE_LAUNCHES(, false)

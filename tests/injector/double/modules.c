@@ -41,7 +41,8 @@ static void relocate_addresses(CUmodule module)
 
 static CUmodule create(const Elf64_Ehdr *image, CUcontext context, CUlibrary library)
 {
-    FOR_EACH_MODULE (module) {
+    FOR_EACH_MODULE(module)
+    {
         if (module->context)
             continue;
         *module = (struct CUmod_st){ .context = context, .library = library, .image = image_copy(image) };
@@ -56,9 +57,9 @@ static CUmodule create(const Elf64_Ehdr *image, CUcontext context, CUlibrary lib
 
 CUmodule module_of_library(CUlibrary library, const Elf64_Ehdr *image, CUcontext context)
 {
-    FOR_EACH_MODULE (module)
-        if (module->context == context && module->library == library)
-            return module;
+    FOR_EACH_MODULE(module)
+    if (module->context == context && module->library == library)
+        return module;
     return create(image, context, library);
 }
 
@@ -95,16 +96,16 @@ static void unload(CUmodule module)
 
 void modules_unload_context(CUcontext context)
 {
-    FOR_EACH_MODULE (module)
-        if (module->context == context)
-            unload(module);
+    FOR_EACH_MODULE(module)
+    if (module->context == context)
+        unload(module);
 }
 
 void modules_unload_library(CUlibrary library)
 {
-    FOR_EACH_MODULE (module)
-        if (module->library == library)
-            unload(module);
+    FOR_EACH_MODULE(module)
+    if (module->library == library)
+        unload(module);
 }
 
 CUfunction module_function(CUmodule module, const char *name)
@@ -112,10 +113,9 @@ CUfunction module_function(CUmodule module, const char *name)
     CUfunction function = module->functions;
     while (function->module && strcmp(function->code.name, name) != 0)
         function++;
-    if (!image_kernel(module->image, name, &function->code))
-        return NULL;
-    function->module = module;
-    return function;
+    if (!function->module && image_kernel(module->image, name, &function->code))
+        function->module = module;
+    return function->module ? function : NULL;
 }
 
 bool function_is_valid(CUfunction function)

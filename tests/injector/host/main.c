@@ -116,6 +116,7 @@ static CUresult set_failure(const char *step)
     const char *function = strstr(step, " cu");
     double_failing_function = function ? function + 1 : NULL;
     double_failing_call = step_number(step, "call", 0);
+    double_fails_in_background = step_number(step, "background", 0);
     return CUDA_SUCCESS;
 }
 
