@@ -8,3 +8,14 @@ endforeach
 executable('cubin_tool', 'cubin_tool.c', dependencies: sass_dep)
 executable('test_decoder_tool', 'test_decoder_tool.c', dependencies: sass_dep)
 executable('rewrite_tool', 'rewrite_tool.c', dependencies: sass_dep)
+executable('test_encodings_tool', 'test_encodings_tool.c', dependencies: sass_dep)
+
+foreach name, options : {'kernels': [], 'kernels_debug': ['-G'], 'probes': []}
+  custom_target(
+    input: 'test_rewriter_@0@.cu'.format(name.split('_')[0]),
+    output: 'test_rewriter_@0@.cubin'.format(name),
+    depfile: 'test_rewriter_@0@.d'.format(name),
+    command: compile_cubin + options + ['-arch=sm_90a', '-I', meson.project_source_root(), '-MD', '-MF', '@DEPFILE@'],
+    build_by_default: true,
+  )
+endforeach

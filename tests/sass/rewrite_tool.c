@@ -1,7 +1,8 @@
 /*
- * Rewrites each kernel of a cubin, and prints a line of JSON for it. With a folder, it writes each twin there.
+ * Rewrites each kernel of a cubin, or those named, and prints a line of JSON for it. With a folder, it writes each
+ * twin there. The probe is the function `record_access`, unless another is named.
  *
- *     rewrite_tool CUBIN auto|uniform|spare|spill REGISTER_LIMIT PROBE_CUBIN|- [FOLDER]
+ *     rewrite_tool CUBIN auto|uniform|spare|spill REGISTER_LIMIT PROBE_CUBIN[:NAME]|- [FOLDER [KERNEL...]]
  */
 #include <string.h>
 
@@ -9,11 +10,15 @@
 #include "sass/rewriter.h"
 #include "tests/sass/read_file.h"
 
+enum {
+    FIRST_KERNEL_ARGUMENT = 6
+};
+
 static int write_twin(struct cubin_edit *edit, const char *folder, uint32_t symbol, struct failure *why)
 {
     AUTO(buffer_release) struct buffer image = { 0 };
     int err = cubin_edit_finish(edit, &image, why);
-    if (err)
+    if (err || !folder)
         return err;
     char path[4096];
     snprintf(path, sizeof path, "%s/%u.cubin", folder, symbol);
@@ -36,12 +41,27 @@ static int rewrite(const struct cubin *cubin, struct rewrite_request request, co
     request.cfg = cfg;
     request.blocks = blocks;
     err = err ?: rewrite_kernel(&request, edit, &result, why);
-    if (!err && folder)
-        err = write_twin(edit, folder, request.kernel->symbol, why);
+    err = err ?: write_twin(edit, folder, request.kernel->symbol, why);
     if (!err)
         printf("\"instructions\": %u, \"blocks\": %u, \"registers\": %u, \"spills\": %d, \"uniform_counters\": %u",
                cfg->instruction_count, request.block_count, result.registers, result.spills, result.uniform_counters);
     return err;
+}
+
+static int open_probe(char *argument, struct buffer *image, struct compiled_probe **out, struct failure *why)
+{
+    if (strcmp(argument, "-") == 0)
+        return 0;
+    const char *path = strsep(&argument, ":");
+    return read_file(path, image) ?: compiled_probe_open(buffer_bytes(image), argument ?: "record_access", out, why);
+}
+
+static bool is_chosen(const char *name, int argc, char **argv)
+{
+    for (int i = FIRST_KERNEL_ARGUMENT; i < argc; i++)
+        if (strcmp(argv[i], name) == 0)
+            return true;
+    return argc <= FIRST_KERNEL_ARGUMENT;
 }
 
 int main(int argc, char **argv)
@@ -51,9 +71,7 @@ int main(int argc, char **argv)
     AUTO(compiled_probe_free) struct compiled_probe *probe = NULL;
     struct failure why = { "cannot read the arguments" };
     if (argc < 5 || read_file(argv[1], &image) || cubin_open(buffer_bytes(&image), &cubin, &why) ||
-        (strcmp(argv[4], "-") != 0 &&
-         (read_file(argv[4], &probe_image) ||
-          compiled_probe_open(buffer_bytes(&probe_image), "record_access", &probe, &why)))) {
+        open_probe(argv[4], &probe_image, &probe, &why)) {
         fprintf(stderr, "%s\n", why.message);
         return 1;
     }
@@ -69,7 +87,7 @@ int main(int argc, char **argv)
                                             : TIER_UNIFORM,
     };
     for (uint32_t cursor = 0; cubin_next_function(cubin, &cursor, &kernel, NULL) > 0;) {
-        if (!kernel.is_kernel)
+        if (!kernel.is_kernel || !is_chosen(kernel.name, argc, argv))
             continue;
         printf("{\"name\": \"%s\", \"symbol\": %u, \"own_registers\": %u, ", kernel.name, kernel.symbol,
                kernel.registers);

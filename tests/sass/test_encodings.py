@@ -1,0 +1,114 @@
+"""Holds each form that the rewriter emits against nvdisasm's reading of it."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from twin_listing import WORD_BYTES, Instruction, nvdisasm
+
+HEADER = Path(__file__).resolve().parents[2] / "sass/encodings.h"
+OPS = re.findall(r"^ +OP_(?!COUNT,)(\w+),", HEADER.read_text(), re.MULTILINE)
+
+# Between them, the operands that each kind is tried with set and clear every bit of its field.
+KINDS = {
+    "R": [(170, "R170"), (85, "R85"), (6, "R6"), (254, "R254")],
+    "pair": [(170, "R170"), (84, "R84"), (6, "R6"), (252, "R252")],
+    "UR": [(42, "UR42"), (21, "UR21"), (6, "UR6"), (62, "UR62")],
+    "Upair": [(42, "UR42"), (20, "UR20"), (6, "UR6"), (60, "UR60")],
+    "P": [(5, "P5"), (2, "P2"), (0, "P0"), (6, "P6")],
+    "not": [(1, "!"), (0, ""), (0, ""), (1, "!")],
+    "bits": [(0xAAAAAAAA, "0xaaaaaaaa"), (0x55555555, "0x55555555"), (3, "0x3"), (-1, "0xffffffff")],
+    "signed": [(-0x55555556, "-0x55555556"), (0x55555555, "0x55555555"), (3, "0x3"), (-1, "-0x1")],
+    "offset": [(-0x555558, "-0x555558"), (0x555550, "0x555550"), (8, "0x8"), (0x7FFFF8, "0x7ffff8")],
+    "constant": [(0xAAA8, "-0x5558"), (0x5550, "0x5550"), (0x28, "0x28"), (0x7FF8, "0x7ff8")],
+}
+ROUNDS = 4
+
+# The operands' kinds, as encodings.h orders them, and the instruction that it describes.
+# A LOP3's table is its expression worked out on a = 0xf0, b = 0xcc and c = 0xaa.
+FORMS = {
+    "NOP": ("", "NOP"),
+    "BRANCH": ("", "BRA"),
+    "CALL": ("", "CALL.REL.NOINC"),
+    "RETURN": ("pair", "RET.REL.NODEC {0}"),
+    "MOVE": ("R R", "MOV {0}, {1}"),
+    "MOVE_VALUE": ("R bits", "MOV {0}, {1}"),
+    "MOVE_FROM_UNIFORM": ("R UR", "MOV {0}, {1}"),
+    "MOVE_TO_UNIFORM": ("UR R", "R2UR {0}, {1}"),
+    "READ_LANES_BELOW": ("R", "S2R {0}, SR_LTMASK"),
+    "READ_SM": ("R", "S2R {0}, SR_VIRTUALSMID"),
+    "LOAD_CONSTANT": ("R constant", "LDC {0}, c[0x0][{1}]"),
+    "LOAD_CONSTANT_PAIR": ("pair constant", "LDC.64 {0}, c[0x0][{1}]"),
+    "LOAD_LOCAL": ("R offset", "LDL {0}, [R1+{1}]"),
+    "LOAD_LOCAL_PAIR": ("pair offset", "LDL.64 {0}, [R1+{1}]"),
+    "STORE_LOCAL_PAIR": ("pair offset", "STL.64 [R1+{1}], {0}"),
+    "ADD_TO_GLOBAL": ("pair offset pair", "REDG.E.ADD.64.STRONG.GPU [{0}.64+URZ+{1}], {2}"),
+    "SAVE_PREDICATES": ("R", "P2R {0}, PR, RZ, 0x7f"),
+    "RESTORE_PREDICATES": ("R", "R2P PR, {0}, 0x7f"),
+    "AND": ("R R R", f"LOP3.LUT {{0}}, {{1}}, {{2}}, RZ, {0xF0 & 0xCC:#x}, !PT"),
+    "AND_VALUE": ("R R bits", f"LOP3.LUT {{0}}, {{1}}, {{2}}, RZ, {0xF0 & 0xCC:#x}, !PT"),
+    "MULTIPLY_VALUE": ("R pair signed", "IMAD {0}, {1}, {2}, RZ"),
+    "MULTIPLY_ADD_WIDE": ("pair R R pair", "IMAD.WIDE.U32 {0}, {1}, {2}, {3}"),
+    "ADD_VALUE": ("R R signed", "IADD3 {0}, P0, {1}, {2}, RZ"),
+    "ADD_VALUE_AND_CARRY": ("R R signed", "IADD3.X {0}, {1}, {2}, RZ, P0, !PT"),
+    "ADD_UNIFORM": ("R R UR", "IADD3 {0}, P0, {1}, {2}, RZ"),
+    "ADD_UNIFORM_AND_CARRY": ("R R UR", "IADD3.X {0}, {1}, {2}, RZ, P0, !PT"),
+    "COUNT_ZEROS": ("R R", "POPC {0}, ~{1}"),
+    "TEST_AND": ("P R R", f"LOP3.LUT {{0}}, RZ, {{1}}, {{2}}, RZ, {0xF0 & 0xCC:#x}, !PT"),
+    "TEST_OR_AND": ("P R R R", f"LOP3.LUT {{0}}, RZ, {{1}}, {{2}}, {{3}}, {(0xF0 | 0xCC) & 0xAA:#x}, !PT"),
+    "TEST_ALL_ONES_OR": ("P R P", "ISETP.EQ.U32.OR {0}, PT, {1}, -0x1, {2}"),
+    "ONES_UNLESS": ("R P", "SEL {0}, RZ, 0xffffffff, {1}"),
+    "ACTIVE_LANES": ("R", "VOTE.ANY {0}, PT, PT"),
+    "ANY_LANE": ("P P not", "VOTE.ANY {0}, {2}{1}"),
+    "UNIFORM_ACTIVE_LANES": ("UR", "VOTEU.ANY {0}, UPT, PT"),
+    "UNIFORM_MOVE_VALUE": ("UR bits", "UMOV {0}, {1}"),
+    "UNIFORM_COUNT_ZEROS": ("UR UR", "UPOPC {0}, ~{1}"),
+    "UNIFORM_ADD_WIDE": ("Upair UR Upair", "UIMAD.WIDE.U32 {0}, {1}, 0x1, {2}"),
+}
+
+KNOWN_FAULTS = dict.fromkeys(
+    ["ADD_VALUE_AND_CARRY", "ADD_UNIFORM_AND_CARRY"], pytest.mark.xfail(reason="it also writes P3 and P0", strict=True)
+)
+
+# As the compiler treats them.
+WRITES_LATE, READS_LATE = {"S2R", "LDC", "LDL", "POPC"}, {"STL", "REDG"}
+
+
+def operands_of(op, turn):
+    """Neighbours differ, so that swapped fields show."""
+    return [KINDS[kind][(turn + place) % ROUNDS] for place, kind in enumerate(FORMS[op][0].split())]
+
+
+def scoreboard_of(turn):
+    return 2 + turn
+
+
+@pytest.fixture(scope="module")
+def emitted(build_dir):
+    def encode(op, turn):
+        arguments = [scoreboard_of(turn), OPS.index(op), *(value for value, _ in operands_of(op, turn))]
+        word = subprocess.check_output([build_dir / "tests/sass/test_encodings_tool", *map(str, arguments)])
+        return int.from_bytes(word, "little")
+
+    words = {(op, turn): encode(op, turn) for op in FORMS for turn in range(ROUNDS)}
+    rows = zip(words.items(), nvdisasm(list(words.values())), strict=True)
+    return {case: Instruction(word, text, index * WORD_BYTES) for index, ((case, word), text) in enumerate(rows)}
+
+
+def test_every_form_has_an_expectation():
+    assert set(OPS) == FORMS.keys()
+
+
+@pytest.mark.parametrize("op", [pytest.param(op, marks=KNOWN_FAULTS.get(op, ())) for op in FORMS])
+def test_a_form_reads_back_as_intended(emitted, op):
+    for turn in range(ROUNDS):
+        assert emitted[op, turn].text == FORMS[op][1].format(*(text for _, text in operands_of(op, turn)))
+
+
+def test_only_late_forms_set_the_writers_scoreboard_and_none_waits(emitted):
+    for (op, turn), instruction in emitted.items():
+        own = 1 << scoreboard_of(turn)
+        assert instruction.write_scoreboard == own * (instruction.mnemonic in WRITES_LATE), op
+        assert instruction.read_scoreboard == own * (instruction.mnemonic in READS_LATE), op
+        assert not instruction.waits and not instruction.reuse, op

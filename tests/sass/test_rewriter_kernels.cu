@@ -1,0 +1,116 @@
+/* Kernels with what is hardest to instrument: few spare resources, work in the background, and moving stacks. */
+#include <alloca.h>
+#include <cstdint>
+
+/* Where the compiler cannot tell that the lanes are together, it puts a barrier in a collective region. */
+extern "C" __global__ void diverged_barrier(volatile int *data)
+{
+    if (data[threadIdx.x])
+        asm volatile("barrier.sync 1, 64;");
+    else
+        data[0] = __shfl_sync(data[1], data[2], 0);
+    asm volatile("barrier.sync 0;");
+}
+
+extern "C" __global__ void every_predicate(volatile int *data, int count)
+{
+    bool flags[8];
+    for (bool &flag : flags)
+        flag = data[threadIdx.x] > 0;
+#pragma unroll 1
+    while (data[count])
+        for (int i = 0; i < 8; i++)
+            if (flags[i])
+                data[i] = count;
+}
+
+extern "C" __global__ void matrix(const uint32_t *in, float4 *out, int count)
+{
+    float4 sum = {};
+#pragma unroll 1
+    for (int i = 0; i < count; i++)
+        asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6},"
+                     "{%0, %1, %2, %3};"
+                     : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w)
+                     : "r"(in[i]), "r"(in[i + 32]), "r"(in[threadIdx.x]));
+    out[threadIdx.x] = sum;
+}
+
+extern "C" __global__ void __launch_bounds__(256, 1) warp_groups(volatile int *data, float4 *out, uint64_t tile)
+{
+    if (threadIdx.x < 128) {
+        asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
+        data[threadIdx.x] = data[0];
+        return;
+    }
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+    float4 sum = {};
+    asm volatile("wgmma.fence.sync.aligned;");
+    asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %4, 1, 1, 1, 0, 0;"
+                 : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w)
+                 : "l"(tile));
+    asm volatile("wgmma.commit_group.sync.aligned;");
+    data[1] = data[2];
+    asm volatile("wgmma.wait_group.sync.aligned 0;" : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w));
+    out[threadIdx.x] = sum;
+}
+
+/* The wait counts the copies on a scoreboard, which no probe may then add to. */
+extern "C" __global__ void async_copies(int *data, int count)
+{
+    __shared__ int stages[2][32];
+#pragma unroll 1
+    for (int i = 0; i < count; i++) {
+        uint32_t stage = __cvta_generic_to_shared(&stages[i % 2][threadIdx.x]);
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.commit_group; cp.async.wait_group 1;"
+                     :
+                     : "r"(stage), "l"(data + i)
+                     : "memory");
+        data[threadIdx.x] += stages[1 - i % 2][i % 32];
+    }
+}
+
+struct node {
+    node *volatile next;
+};
+
+/* Its addresses have no offset, so a probe stores them just as it reads them. */
+extern "C" __global__ void chases_pointers(node *start)
+{
+    node *at = start;
+    while (at->next)
+        at = at->next;
+    start->next = at;
+}
+
+extern "C" __global__ void grows_its_stack(int *data)
+{
+    volatile int *scratch = static_cast<int *>(alloca(data[0] * sizeof(int)));
+    scratch[data[1]] = 1;
+    data[2] = scratch[data[3]];
+}
+
+static __device__ __noinline__ int look_up(const int *data, int depth)
+{
+    int table[16];
+    for (int i = 0; i < 16; i++)
+        table[i] = data[i];
+    if (depth)
+        table[depth & 15] = look_up(data + 1, depth - 1);
+    return table[data[16] & 15] + table[data[17] & 15];
+}
+
+extern "C" __global__ void recursion_with_frames(int *data)
+{
+    data[0] = look_up(data, data[1]);
+}
+
+struct nearly_32k {
+    char bytes[32400];
+};
+
+/* The added parameter lies past the first 32 KiB of its bank. */
+extern "C" __global__ void huge_parameter(char *out, nearly_32k in)
+{
+    *out = in.bytes[sizeof in.bytes - 1];
+}

@@ -1,0 +1,94 @@
+"""The linker copies a probe faithfully, and refuses one that breaks the rules of probe_abi.h."""
+
+import re
+
+import pytest
+from twin_lane import address_terms
+from twin_layout import PACING_BITS, without_padding
+from twin_listing import REGISTER, Cubin
+from twin_workshop import Workshop
+
+FIRST_PARAMETER, INPUT_RETURN_PC, INPUT_BYTES = 0x210, 8, 24
+ACCEPTED = pytest.mark.xfail(reason="the linker lets it through", strict=True)
+
+
+@pytest.fixture(scope="module")
+def shop(build_dir, tmp_path_factory):
+    return Workshop(build_dir, tmp_path_factory.mktemp("twins"))
+
+
+def link(shop, name):
+    return shop.run_tool(shop.hard_kernels, "auto", f"{shop.build_dir}/tests/sass/test_rewriter_probes.cubin:{name}")
+
+
+def test_a_probe_that_keeps_the_rules_is_accepted(shop):
+    result = link(shop, "keeps_the_rules")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    "name, culprit",
+    [
+        ("parts_the_lanes", "BSSY"),
+        ("waits_for_the_block", "BAR"),
+        ("sleeps", "NANOSLEEP"),
+        ("traps", "BPT"),
+        ("calls_a_function", "CALL"),
+        ("prints", r"\w+"),
+        ("uses_a_variable", "U?LDC"),
+        ("uses_a_constant", "U?LDC"),
+        ("indexes_its_frame", r"\w+"),
+        ("loads_16_local_bytes", "LDL"),
+        pytest.param("lets_some_lanes_leave", "EXIT", marks=ACCEPTED),
+        pytest.param("uses_shared_memory", r"\w+", marks=ACCEPTED),
+        pytest.param("writes_past_its_input", "STL", marks=ACCEPTED),
+    ],
+)
+def test_a_probe_that_breaks_a_rule_is_refused_with_the_instruction_at_fault(shop, name, culprit):
+    result = link(shop, name)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert re.match(rf"the probe's {culprit} at 0x", result.stderr), result.stderr
+
+
+def test_a_probe_that_is_not_there_is_named(shop):
+    result = link(shop, "missing")
+    assert result.returncode == 1 and "missing" in result.stderr
+
+
+def local_offset(instruction):
+    terms = address_terms(next(operand for operand in instruction.operands if "[" in operand))
+    return "R1" in terms, int(terms[-1], 16) if "0x" in terms[-1] else 0
+
+
+def with_moved_places(old, new, input_offset, argument_offset):
+    """Both texts, without the address in which they should differ, once that is found right."""
+    if old.mnemonic in ("LDL", "STL"):
+        in_frame, offset = local_offset(old)
+        assert local_offset(new) == (True, input_offset + INPUT_BYTES * in_frame + offset), new
+    elif (found := re.search(r"c\[0x0\]\[(0x\w+)\]", old.text)) and int(found[1], 16) >= FIRST_PARAMETER:
+        assert f"c[0x0][{int(found[1], 16) - FIRST_PARAMETER + argument_offset:#x}]" in new.text
+    else:
+        return old.text, new.text
+    return (re.sub(r"\[.*\]", "", each.text) for each in (old, new))
+
+
+@pytest.mark.parametrize("tier", ["spare", "spill"])
+def test_the_linked_probe_is_the_compiled_one_with_its_registers_moved(shop, tier):
+    twin = shop.hard_twin("chases_pointers", tier, traces=True)["twin"]
+    compiled = without_padding(shop.disassembler.read(Cubin(shop.access_probe).words("record_access")))
+    input_offset = local_offset(twin.code[twin.probe[-2]])[1] - INPUT_RETURN_PC
+    shifts = set()
+    for index, old in zip(twin.probe, compiled, strict=False):
+        new = twin.code[index]
+        assert (new.waits, new.word & PACING_BITS) == (old.waits, old.word & PACING_BITS), new
+        if "R1" in old.writes:
+            assert new.mnemonic == "NOP"
+        elif old.mnemonic == "EXIT":
+            assert (new.mnemonic, new.guard, twin.target(index)) == ("BRA", old.guard, twin.probe[len(compiled)])
+        else:
+            before, after = with_moved_places(old, new, input_offset, twin.before.parameters_end)
+            assert (REGISTER.sub(r"\1\2\4", before), old.jump) == (REGISTER.sub(r"\1\2\4", after), new.jump)
+            assert new.write_scoreboard == old.write_scoreboard and old.read_scoreboard in (0, new.read_scoreboard)
+            pairs = zip(REGISTER.findall(before), REGISTER.findall(after), strict=True)
+            shifts |= {(file, int(moved) - int(number)) for (_, file, number, _), (_, _, moved, _) in pairs}
+    assert len(shifts) == len(dict(shifts)), "each file of registers moves as one"

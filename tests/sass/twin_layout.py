@@ -1,0 +1,155 @@
+"""Takes a twin apart, by comparing its listing with the original's. Places in the code are indices of instructions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from twin_listing import JUMPS
+
+KERNEL, EMITTED, PROBE = "kernel", "emitted", "probe"
+REGROUPS = {"BSYNC", "WARPSYNC", "BAR", "BREAK", "YIELD", "NANOSLEEP", "UCGABAR_WAIT", "ENDCOLLECTIVE"}
+RETURN_LENGTH = 2  # The linker ends a probe by loading the pc to return to, and returning.
+PACING_BITS = 0x1F << 105  # Stall and yield.
+
+
+def without_padding(code):
+    """Drops the last NOPs, and the branch to itself before them unless the program can reach it."""
+    last = max(index for index, instruction in enumerate(code) if instruction.text != "NOP")
+    is_target = any(each.mnemonic == "BRA" and index + each.jump == last for index, each in enumerate(code[:last]))
+    falls_in = code[last - 1].may_go_on and code[last - 1].mnemonic != "BPT"
+    return code[: last if code[last].jump == 0 and not (is_target or falls_in) else last + 1]
+
+
+def is_collective(instruction):
+    return instruction.name.startswith("WARPSYNC.COLLECTIVE")
+
+
+@dataclass
+class Trampoline:
+    site: int  # The instruction that it stands in for.
+    whole: range
+    moved: range  # The kernel's own instructions in it.
+
+
+class Twin:
+    """`before` and `after` are the Kernel and its twin. `code` may be given, to stand for a damaged twin."""
+
+    def __init__(self, before, after, disassembler, code=None):
+        self.before, self.after = before, after
+        self.original = without_padding(disassembler.read(before.words))
+        self.code = code or disassembler.read(after.words)
+        self.trampolines = self._find_trampolines()
+        self.probe = range(len(before.words), self.trampolines[0].whole.start)
+
+    def describe(self, index):
+        return f"{self.code[index]} at {index * 16:#x}"
+
+    def target(self, index):
+        jump = self.code[index].jump
+        return None if jump is None else index + jump
+
+    def is_plain_branch(self, index):
+        return self.code[index].text == "BRA"
+
+    def is_appended(self, index):
+        """Whether it is the rewriter's or the probe's, and lies past the original's end."""
+        return index >= self.probe.start and self.authors[index] != KERNEL
+
+    def calls_probe(self, index):
+        return self.authors[index] == EMITTED and self.code[index].mnemonic == "CALL"
+
+    def _find_trampolines(self):
+        sites = {
+            self.target(index): index
+            for index in range(len(self.original))
+            if self.is_plain_branch(index) and self.target(index) >= len(self.before.words)
+        }
+        end = 1 + max(index for index, instruction in enumerate(self.code) if instruction.text != "NOP")
+        return [self._trampoline(sites[start], range(start, stop)) for start, stop in pairwise([*sorted(sites), end])]
+
+    def _trampoline(self, site, whole):
+        first = self.original[site]
+        if is_collective(first):
+            start = next(index for index in whole if is_collective(self.code[index]))
+            return Trampoline(site, whole, range(start, start + first.jump))
+        # Where the original cannot go on, the branch back may be left out.
+        start = whole[-1] if not first.may_go_on and self.code[whole[-1]].text == first.text else whole[-2]
+        return Trampoline(site, whole, range(start, start + 1))
+
+    @cached_property
+    def places(self):
+        """Where each of the original's instructions now runs."""
+        places = list(range(len(self.original)))
+        for trampoline in self.trampolines:
+            places[trampoline.site : trampoline.site + len(trampoline.moved)] = trampoline.moved
+        return places
+
+    @cached_property
+    def authors(self):
+        authors = [EMITTED] * len(self.code)
+        for place in self.probe[:-RETURN_LENGTH]:
+            authors[place] = PROBE
+        for place in self.places:
+            authors[place] = KERNEL
+        return authors
+
+    @cached_property
+    def probe_reads(self):
+        return frozenset().union(*(self.code[index].reads for index in self.probe))
+
+    @cached_property
+    def probe_writes(self):
+        return frozenset().union(*(self.code[index].writes for index in self.probe))
+
+    @cached_property
+    def collective_insides(self):
+        starts = (index for index, instruction in enumerate(self.original) if is_collective(instruction))
+        return {index for start in starts for index in range(start + 1, start + self.original[start].jump)}
+
+    @cached_property
+    def blocks(self):
+        """The original, cut wherever control can enter or leave, and wherever lanes can join or part."""
+        starts = {0, len(self.original)}.union(*self.before.jump_tables.values())
+        for index, instruction in enumerate(self.original):
+            if instruction.mnemonic in JUMPS | REGROUPS and not {index, index + 1} <= self.collective_insides:
+                starts.add(index + 1)
+            if instruction.mnemonic in ("BRA", "CALL") and instruction.jump is not None:
+                starts.add(index + instruction.jump)
+        return [range(start, stop) for start, stop in pairwise(sorted(starts))]
+
+
+def check_instructions(twin):
+    """Each of the original's is in place or in one trampoline, and does there what it did."""
+    assert len(set(twin.places)) == len(twin.original)
+    for index, (old, place) in enumerate(zip(twin.original, twin.places, strict=True)):
+        new, where = twin.code[place], twin.describe(place)
+        assert new.text == old.text, f"{where} stands for {old}"
+        if old.jump is not None:
+            target = place + old.jump if is_collective(old) else index + old.jump
+            assert twin.target(place) == target, f"{where} has another target"
+        assert new.word & PACING_BITS == old.word & PACING_BITS, f"{where} has another stall"
+        assert not old.waits & ~new.waits, f"{where} lost a wait"
+        assert old.write_scoreboard in (0, new.write_scoreboard), f"{where} lost a scoreboard"
+        assert old.read_scoreboard in (0, new.read_scoreboard), f"{where} lost a scoreboard"
+        is_followed_as_before = twin.places[index + 1 : index + 2] == [place + 1]
+        assert new.reuse in (0, old.reuse * is_followed_as_before), f"{where} keeps an operand across a probe"
+
+
+def check_returns(twin):
+    """Each trampoline ends by going to the next instruction, and its probes leave it only to call the linked one."""
+    for trampoline in twin.trampolines:
+        last, following = trampoline.whole[-1], trampoline.site + len(trampoline.moved)
+        if last not in trampoline.moved:
+            assert twin.is_plain_branch(last) and twin.target(last) == following, f"{twin.describe(last)} is no return"
+        for index in trampoline.whole[:-1]:
+            if twin.authors[index] == EMITTED and twin.code[index].mnemonic in JUMPS:
+                allowed = twin.probe[:1] if twin.calls_probe(index) else range(index + 1, trampoline.moved.start + 1)
+                assert twin.target(index) in allowed, f"{twin.describe(index)} leaves its trampoline"
+    for index in twin.probe[:-1]:
+        assert twin.target(index) in (None, *twin.probe), f"{twin.describe(index)} leaves the probe"
+
+
+def check_attributes(twin):
+    """Those that name instructions have followed them."""
+    assert twin.after.exits == [twin.places[index] for index in twin.before.exits]
+    assert twin.after.jump_tables == {twin.places[at]: targets for at, targets in twin.before.jump_tables.items()}

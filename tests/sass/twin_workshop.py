@@ -1,0 +1,86 @@
+"""Makes twins with rewrite_tool, and puts them through every check."""
+
+import json
+import subprocess
+
+from twin_effects import check_effects, check_resources
+from twin_hazards import check_counted_scoreboards, check_hazards
+from twin_layout import Twin, check_attributes, check_instructions, check_returns
+from twin_listing import Cubin, Disassembler
+
+CHECKS = [
+    check_instructions,
+    check_returns,
+    check_attributes,
+    check_resources,
+    check_effects,
+    check_hazards,
+    check_counted_scoreboards,
+]
+
+
+class Workshop:
+    def __init__(self, build_dir, scratch):
+        self.build_dir, self.scratch, self.disassembler = build_dir, scratch, Disassembler()
+        self.access_probe = build_dir / "injector/probes/accesses_sm90.cubin"
+        self.hard_kernels = build_dir / "tests/sass/test_rewriter_kernels.cubin"
+
+    def run_tool(self, cubin, tier, probe, *more, limit=255):
+        tool = self.build_dir / "tests/sass/rewrite_tool"
+        return subprocess.run([tool, cubin, tier, str(limit), probe or "-", *more], capture_output=True, text=True)
+
+    def rewrite(self, cubin, tier, traces, *more, limit=255):
+        """The tool's report on each kernel."""
+        result = self.run_tool(cubin, tier, traces and self.access_probe, *more, limit=limit)
+        assert result.returncode == 0, result.stderr
+        return [json.loads(line) for line in result.stdout.splitlines()]
+
+    def path_of(self, report):
+        return self.scratch / f"{report['symbol']}.cubin"
+
+    def twins(self, chosen, tier, traces, limit=255):
+        """`chosen` maps cubins to the names of their kernels; no names means all. Returns reports, with a `twin`."""
+        reports, kernels = [], []
+        for path, names in chosen.items():
+            cubin = Cubin(path)
+            for report in self.rewrite(path, tier, traces, self.scratch, *names, limit=limit):
+                reports.append(report)
+                if "error" not in report:
+                    pair = cubin, Cubin(self.path_of(report))
+                    kernels.append((report, *(each.kernel(report["name"], report["symbol"]) for each in pair)))
+        self.disassembler.learn(word for _, *pair in kernels for kernel in pair for word in kernel.words)
+        for report, before, after in kernels:
+            report["twin"] = Twin(before, after, self.disassembler)
+        return reports
+
+    def hard_twin(self, name, tier, traces, limit=255):
+        [report] = self.twins({self.hard_kernels: [name]}, tier, traces, limit)
+        return report
+
+    def damaged(self, twin, changes):
+        """`changes` maps places in the twin to other words."""
+        words = [changes.get(index, word) for index, word in enumerate(twin.after.words)]
+        return Twin(twin.before, twin.after, self.disassembler, self.disassembler.read(words))
+
+
+def extract_cubins(binary, folder):
+    subprocess.run(["cuobjdump", "-xelf", "sm_90", binary], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    return sorted(folder.glob("*.cubin"))
+
+
+def faults_of(twin):
+    for check in CHECKS:
+        try:
+            check(twin)
+        except AssertionError as fault:
+            yield f"{check.__name__}: {fault}"
+
+
+def assert_sound(reports):
+    faults = [f"{report['name']}: {report['error']}" for report in reports if "error" in report]
+    for report in reports:
+        if twin := report.get("twin"):
+            faults += [f"{report['name']}: {fault}" for fault in faults_of(twin)]
+            if (report["blocks"], report["registers"]) != (len(twin.blocks), twin.after.registers):
+                faults.append(f"{report['name']}: the rewriter misstates its blocks or registers")
+    assert reports and not faults, "\n".join(faults)
