@@ -9,6 +9,8 @@ enum option_key {
     OPTION_SKIP,
     OPTION_LAUNCHES,
     OPTION_EVERY,
+    OPTION_RANGE,
+    OPTION_PROFILER_API,
 };
 
 static const struct argp_option OPTIONS[] = {
@@ -17,6 +19,9 @@ static const struct argp_option OPTIONS[] = {
     { "skip", OPTION_SKIP, "N", 0, "Leave out the first N launches of each kernel", 0 },
     { "launches", OPTION_LAUNCHES, "N", 0, "Instrument at most N launches of each kernel", 0 },
     { "every", OPTION_EVERY, "N", 0, "Instrument every Nth launch of each kernel", 0 },
+    { "range", OPTION_RANGE, "NAME", 0, "Instrument only launches made inside an NVTX range of this name", 0 },
+    { "profiler-api", OPTION_PROFILER_API, NULL, 0, "Instrument only between cudaProfilerStart and cudaProfilerStop",
+      0 },
     { 0 },
 };
 

@@ -125,6 +125,26 @@ static int every_parse(struct selection *selection, const char *text, struct fai
     return number_parse(&selection->every, text, 1, why);
 }
 
+static int range_parse(struct selection *selection, const char *name, struct failure *why)
+{
+    if (!*name || strlen(name) > RANGE_NAME_MAX_BYTES)
+        return FAIL(why, -EINVAL, "give the name of an NVTX range, in 1 to %d bytes", RANGE_NAME_MAX_BYTES);
+    char *copy = strdup(name);
+    if (!copy)
+        return FAIL(why, -ENOMEM, "out of memory");
+    free(selection->range);
+    selection->range = copy;
+    return 0;
+}
+
+static int profiler_api_parse(struct selection *selection, const char *text, struct failure *why)
+{
+    if (text && strcmp(text, "0") != 0 && strcmp(text, "1") != 0)
+        return FAIL(why, -EINVAL, "'%s' is neither 0 nor 1", text);
+    selection->profiler_api = !text || *text == '1';
+    return 0;
+}
+
 static const char *number_print(uint64_t number, struct option_text *out)
 {
     snprintf(out->text, sizeof out->text, "%" PRIu64, number);
@@ -157,6 +177,17 @@ static const char *every_print(const struct selection *selection, struct option_
     return number_print(selection->every, out);
 }
 
+static const char *range_print(const struct selection *selection, struct option_text *out)
+{
+    (void)out;
+    return selection->range;
+}
+
+static const char *profiler_api_print(const struct selection *selection, struct option_text *out)
+{
+    return number_print(selection->profiler_api, out);
+}
+
 static const struct selection_option {
     const char *flag;
     const char *variable;
@@ -169,6 +200,8 @@ static const struct selection_option {
     { "--skip", "GPUTRACE_SKIP", skip_parse, skip_print },
     { "--launches", "GPUTRACE_LAUNCHES", launches_parse, launches_print },
     { "--every", "GPUTRACE_EVERY", every_parse, every_print },
+    { "--range", "GPUTRACE_RANGE", range_parse, range_print },
+    { "--profiler-api", "GPUTRACE_PROFILER_API", profiler_api_parse, profiler_api_print },
 };
 
 /* `source` is what the user wrote the value after, and starts the message. */
@@ -224,10 +257,11 @@ char *selection_options_text(const struct selection *selection)
     size_t count = 0;
     for (size_t i = 0; i < LENGTH_OF(OPTIONS); i++) {
         const char *value = OPTIONS[i].print(selection, &texts[i]);
-        if (value && OPTIONS[i].print != collect_print) {
-            words[count++] = OPTIONS[i].flag;
+        if (!value || OPTIONS[i].print == collect_print)
+            continue;
+        words[count++] = OPTIONS[i].flag;
+        if (OPTIONS[i].print != profiler_api_print)
             words[count++] = value;
-        }
     }
     return shell_join(words);
 }
@@ -249,5 +283,6 @@ bool selection_wants_launch(const struct selection *selection, uint64_t ordinal)
 void selection_release(struct selection *selection)
 {
     kernel_pattern_release(selection);
+    free(selection->range);
     *selection = (struct selection){ 0 };
 }

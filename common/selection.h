@@ -13,6 +13,11 @@ enum collector {
     COLLECT_ACCESSES = 1 << 1,
 };
 
+enum {
+    /* The injector cuts longer names. */
+    RANGE_NAME_MAX_BYTES = 1024
+};
+
 /* Starts zeroed, which selects every launch for `timeline` alone. */
 struct selection {
     unsigned collectors;
@@ -21,9 +26,11 @@ struct selection {
     uint64_t skip;
     uint64_t launches; /* 0 for no limit. */
     uint64_t every;    /* 0 and 1 both mean each launch. */
+    char *range;       /* The name of an NVTX range, or NULL. */
+    bool profiler_api;
 };
 
-/* Sets one option by its name without dashes ("collect", "kernel", "skip", "launches", "every"). */
+/* Sets one option by its name without dashes. `value` is NULL for an option that takes none. */
 int selection_set(struct selection *selection, const char *option, const char *value, struct failure *why);
 
 /* Sets each option whose variable (GPUTRACE_COLLECT, GPUTRACE_KERNEL, ...) is set and not empty. */

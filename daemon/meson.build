@@ -19,6 +19,7 @@ gputraced = executable(
   'ingest/processes.c',
   'ingest/sessions.c',
   'ingest/store.c',
+  'ingest/timeline.c',
   'ingest/totals.c',
   'ingest/utf8.c',
   dependencies: [schema_dep, uthash_dep, threads_dep, dependency('libuv'), dependency('libxxhash', static: true)],

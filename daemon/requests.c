@@ -53,12 +53,14 @@ static void on_request_stored(struct job *job)
     peer_finish_job(peer, weight_bytes);
 }
 
-/* A launch takes several times more memory unpacked than on the wire. */
+/* Launches and events take several times more memory unpacked than on the wire. A copy is the largest event. */
 static size_t request_weight_bytes(const struct request *request)
 {
     const Wire__Envelope *envelope = request->envelope;
     size_t launches = envelope->body_case == WIRE__ENVELOPE__BODY_LAUNCHES ? envelope->launches->n_launches : 0;
-    return sizeof(struct job) + request->frame_bytes + launches * sizeof(Wire__Launch);
+    size_t events = envelope->body_case == WIRE__ENVELOPE__BODY_TIMELINE ? envelope->timeline->n_events : 0;
+    return sizeof(struct job) + request->frame_bytes + launches * sizeof(Wire__Launch) +
+           events * (sizeof(Wire__Event) + sizeof(Wire__Copy));
 }
 
 static int submit(struct request *request, enum job_kind kind, bool is_answered)
@@ -192,6 +194,7 @@ static int dispatch(struct request *request)
     case WIRE__ENVELOPE__BODY_KERNEL:
     case WIRE__ENVELOPE__BODY_LAUNCHES:
     case WIRE__ENVELOPE__BODY_CHUNK:
+    case WIRE__ENVELOPE__BODY_TIMELINE:
         return handle_record(request);
     default:
         return REFUSE(request, "gputraced takes no such message; if the client is newer, upgrade gputraced");

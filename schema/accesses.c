@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "proto/access_chunk.h"
+#include "schema/allocation_map.h"
 #include "schema/decoder.h"
 #include "schema/warp_counters.h"
 
@@ -41,6 +42,7 @@ struct access_scan {
     uint32_t lanes_left; /* The lowest is the current one. */
     struct warp_counters counters;
     struct buffer seqs; /* A uint64_t for each access of the batch, if the query uses them. */
+    struct allocation_map allocations;
 };
 
 static void scan_release(void *state)
@@ -50,6 +52,7 @@ static void scan_release(void *state)
         access_codec_free(scan->codec);
     warp_counters_clear(&scan->counters);
     buffer_release(&scan->seqs);
+    allocation_map_release(&scan->allocations);
 }
 
 static int scan_number_accesses(struct access_scan *scan)
@@ -67,6 +70,15 @@ static int scan_number_accesses(struct access_scan *scan)
     return 0;
 }
 
+static int scan_start_launch(struct access_scan *scan, const struct source_row *row)
+{
+    warp_counters_clear(&scan->counters);
+    if (!(row->columns_used & (1U << COLUMN_ALLOCATION_ID)))
+        return 0;
+    return allocation_map_select(&scan->allocations, sqlite3_db_handle(row->statement),
+                                 sqlite3_column_int64(row->statement, SOURCE_LAUNCH_ID));
+}
+
 static int scan_load(void *state, const struct source_row *row)
 {
     struct access_scan *scan = state;
@@ -81,8 +93,8 @@ static int scan_load(void *state, const struct source_row *row)
         return -EBADMSG;
     scan->next = 0;
     scan->lanes_left = 0;
-    if (row->starts_launch)
-        warp_counters_clear(&scan->counters);
+    if (row->starts_launch && (err = scan_start_launch(scan, row)))
+        return err;
     return row->columns_used & (1U << COLUMN_SEQ) ? scan_number_accesses(scan) : 0;
 }
 
@@ -126,6 +138,16 @@ static int64_t scan_number(const struct access_scan *scan, enum column column)
     }
 }
 
+static void scan_allocation_id(const struct access_scan *scan, sqlite3_context *result)
+{
+    bool is_global = scan->access->space == MEMORY_GLOBAL;
+    int64_t id = is_global ? allocation_map_find(&scan->allocations, scan_number(scan, COLUMN_ADDRESS)) : 0;
+    if (id)
+        sqlite3_result_int64(result, id);
+    else
+        sqlite3_result_null(result);
+}
+
 static void scan_column(const void *state, int column, sqlite3_context *result)
 {
     static const char *const SPACES[4] = {
@@ -139,7 +161,9 @@ static void scan_column(const void *state, int column, sqlite3_context *result)
         sqlite3_result_text(result, SPACES[scan->access->space], -1, SQLITE_STATIC);
     else if (column == COLUMN_KIND)
         sqlite3_result_text(result, KINDS[scan->access->kind], -1, SQLITE_STATIC);
-    else if (column == COLUMN_SM || column == COLUMN_TIME_NS || column == COLUMN_ALLOCATION_ID)
+    else if (column == COLUMN_ALLOCATION_ID)
+        scan_allocation_id(scan, result);
+    else if (column == COLUMN_SM || column == COLUMN_TIME_NS)
         sqlite3_result_null(result);
     else
         sqlite3_result_int64(result, scan_number(scan, column));

@@ -11,7 +11,7 @@ foreach sql : ['migrations/001_tables.sql', 'views.sql']
   )
 endforeach
 
-decoded_table_sources = files('accesses.c', 'decoded_tables.c', 'launch_counts.c', 'warp_counters.c')
+decoded_table_sources = files('accesses.c', 'allocation_map.c', 'decoded_tables.c', 'launch_counts.c', 'warp_counters.c')
 
 schema_lib = static_library(
   'schema',

@@ -34,6 +34,33 @@ SELECT l.id AS id, session_id, process_id, seq, device_id, stream,
 FROM stored_launches AS l
 JOIN stored_kernels AS k ON k.id = l.kernel_id;
 
+DROP VIEW IF EXISTS ranges;
+CREATE VIEW ranges AS
+SELECT id, session_id, process_id, name, domain, thread,
+       (SELECT p.id FROM stored_ranges AS p
+        WHERE p.session_id = r.session_id AND p.process_id = r.process_id AND p.seq = r.parent_seq) AS parent_id,
+       start_ns, end_ns, end_ns - start_ns AS duration_ns
+FROM stored_ranges AS r;
+
+DROP VIEW IF EXISTS copies;
+CREATE VIEW copies AS
+SELECT id, session_id, process_id, kind, source, destination, size, value,
+       device_id, source_device_id, destination_device_id, stream, graph_id,
+       (SELECT r.id FROM stored_ranges AS r
+        WHERE r.session_id = c.session_id AND r.process_id = c.process_id AND r.seq = c.range_seq) AS range_id,
+       start_ns, end_ns, end_ns - start_ns AS duration_ns
+FROM stored_copies AS c;
+
+DROP VIEW IF EXISTS allocations;
+CREATE VIEW allocations AS
+SELECT id, session_id, process_id, kind, address, size, device_id,
+       (SELECT r.id FROM stored_ranges AS r
+        WHERE r.session_id = a.session_id AND r.process_id = a.process_id AND r.seq = a.range_seq) AS range_id,
+       start_ns, end_ns,
+       (SELECT frames FROM stored_call_sites AS s
+        WHERE s.process_id = a.process_id AND s.seq = a.call_site_seq) AS call_site
+FROM stored_allocations AS a;
+
 DROP VIEW IF EXISTS instructions;
 CREATE VIEW instructions AS
 SELECT kernel_id, pc, bb_pc, opcode, sass, file, line FROM stored_instructions;

@@ -18,6 +18,7 @@
 #include "common/shell.h"
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 #define PROGRESS_PERIOD_NS (250 * NS_PER_MS)
 
 enum option_key {
@@ -103,11 +104,19 @@ static int start_session(struct run *run, struct failure *why)
     return recording_start(&run->recording, &run->location, &envelope, why);
 }
 
+static const char *other_tool_in(const char *variable)
+{
+    const char *path = getenv(variable);
+    return path && *path && !strstr(path, "libgputrace") ? path : NULL;
+}
+
 static int export_variables(const struct run *run, struct failure *why)
 {
-    const char *other_tool = getenv(INJECTION_VARIABLE);
-    if (other_tool && *other_tool && !strstr(other_tool, "libgputrace"))
+    const char *other_tool = other_tool_in(INJECTION_VARIABLE);
+    if (other_tool)
         cli_say("CUDA takes one tool at a time, so " INJECTION_VARIABLE "=%s is not used in this run", other_tool);
+    if (!other_tool_in(NVTX_VARIABLE) && setenv(NVTX_VARIABLE, run->injector_path, 1) != 0)
+        return FAIL(why, -ENOMEM, "out of memory");
     const char *socket_path = run->relay ? relay_socket_path(run->relay) : run->recording.socket_path;
     if (setenv(INJECTION_VARIABLE, run->injector_path, 1) != 0 || setenv("GPUTRACE_SOCKET", socket_path, 1) != 0 ||
         setenv("GPUTRACE_SESSION", run->recording.token, 1) != 0 || selection_write_environment(&run->selection) != 0)
@@ -118,6 +127,9 @@ static int export_variables(const struct run *run, struct failure *why)
 /* What can be refused comes before the session, so that a refusal stores nothing. */
 static int prepare(struct run *run, struct failure *why)
 {
+    if (run->selection.range && other_tool_in(NVTX_VARIABLE))
+        return FAIL(why, -EINVAL, "--range needs the program's NVTX calls, which go to %s; unset " NVTX_VARIABLE,
+                    other_tool_in(NVTX_VARIABLE));
     run->injector_path = installation_find_injector(why);
     if (!run->injector_path)
         return -ENOENT;

@@ -40,7 +40,18 @@ static const char MEASURES[] = "SELECT count(*), count(warp_instructions), count
     "  number(sum(launches)) AS LAUNCHES, duration(sum(duration_ns)) AS \"GPU TIME\" %s %s %s FROM groups " \
     "GROUP BY kernel_id ORDER BY sum(duration_ns) DESC, sum(warp_instructions) DESC, kernel_name LIMIT " TOP_KERNELS
 
-/* Each gives any number of lines, as a label and a text. */
+/* Each of these facts gives any number of lines, as a label and a text. */
+static const char *const TIMELINE_FACTS[] = {
+    "SELECT iif(kind = 'memset', 'Memsets', 'Copies'), number(count(*)) || ', of ' || size(total(size))"
+    "  || iif(count(duration_ns), ' in ' || duration(total(duration_ns)), '') "
+    "FROM copies WHERE session_id = ?1 GROUP BY 1 ORDER BY 1",
+
+    "SELECT 'Memory', counted(n, 'allocation', 'allocations') || ', of ' || size(bytes) || ' in all' "
+    "FROM (SELECT count(*) AS n, total(size) AS bytes FROM allocations WHERE session_id = ?1) WHERE n > 0",
+
+    "SELECT 'Ranges', number(n) FROM (SELECT count(*) AS n FROM ranges WHERE session_id = ?1) WHERE n > 0",
+};
+
 static const char *const FACTS[] = {
     "SELECT 'Traced', counted(sum(launches), 'launch', 'launches') || ' of '"
     "  || counted(count(DISTINCT kernel_id), 'kernel', 'kernels')"
@@ -198,13 +209,14 @@ int summary_print(FILE *out, sqlite3 *db, int64_t session_id, const char *locati
     struct summary summary = { .out = out, .db = db, .session_id = session_id, .why = why };
     gather(&summary);
     print_facts(&summary, HEADLINE);
-    if (summary.has_launches) {
+    if (summary.has_launches)
         print_kernels(&summary);
-        for (size_t i = 0; i < LENGTH_OF(FACTS); i++)
-            print_facts(&summary, FACTS[i]);
-    } else {
+    for (size_t i = 0; i < LENGTH_OF(TIMELINE_FACTS); i++)
+        print_facts(&summary, TIMELINE_FACTS[i]);
+    for (size_t i = 0; summary.has_launches && i < LENGTH_OF(FACTS); i++)
+        print_facts(&summary, FACTS[i]);
+    if (!summary.has_launches)
         print_facts(&summary, WHY_EMPTY);
-    }
     print_facts(&summary, DIAGNOSTICS);
     AUTO(free) char *place = cli_format("%s, session %" PRId64, sqlite3_db_filename(db, "main"), session_id);
     print_fact(&summary, "Database", place);

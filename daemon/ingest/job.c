@@ -3,6 +3,7 @@
 
 #include "daemon/ingest/kernels.h"
 #include "daemon/ingest/launches.h"
+#include "daemon/ingest/timeline.h"
 #include "daemon/ingest/totals.h"
 
 static int64_t job_process_id(const struct job *job)
@@ -28,6 +29,8 @@ static int write_message(struct store *store, struct job *job)
         return launches_add(store, job->process, envelope->launches);
     case WIRE__ENVELOPE__BODY_CHUNK:
         return launches_add_chunk(store, job->process, envelope->chunk);
+    case WIRE__ENVELOPE__BODY_TIMELINE:
+        return timeline_add(store, job->process, envelope->timeline);
     case WIRE__ENVELOPE__BODY_DIAGNOSTIC:
         return diagnostics_add_sent(store, job->session->id, job_process_id(job), envelope->diagnostic);
     default:

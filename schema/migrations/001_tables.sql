@@ -172,6 +172,53 @@ CREATE TABLE stored_ranges (
     UNIQUE (session_id, process_id, seq)
 );
 
+CREATE TABLE stored_copies (
+    id                    INTEGER PRIMARY KEY,
+    session_id            INTEGER NOT NULL REFERENCES stored_sessions,
+    process_id            INTEGER NOT NULL REFERENCES stored_processes,
+    kind                  TEXT NOT NULL,
+    source                TEXT,
+    destination           TEXT,
+    size                  INTEGER NOT NULL,
+    value                 INTEGER,
+    device_id             INTEGER REFERENCES stored_devices,
+    source_device_id      INTEGER REFERENCES stored_devices,
+    destination_device_id INTEGER REFERENCES stored_devices,
+    stream                INTEGER,
+    graph_id              INTEGER,
+    range_seq             INTEGER,
+    start_ns              INTEGER,
+    end_ns                INTEGER
+);
+CREATE INDEX stored_copies_by_session ON stored_copies (session_id);
+
+CREATE TABLE stored_call_sites (
+    process_id INTEGER NOT NULL REFERENCES stored_processes,
+    seq        INTEGER NOT NULL,
+    frames     TEXT NOT NULL,
+    UNIQUE (process_id, seq)
+);
+
+-- `context` is the process's own number for the context whose end frees it.
+CREATE TABLE stored_allocations (
+    id            INTEGER PRIMARY KEY,
+    session_id    INTEGER NOT NULL REFERENCES stored_sessions,
+    process_id    INTEGER NOT NULL REFERENCES stored_processes,
+    kind          TEXT NOT NULL,
+    address       INTEGER NOT NULL,
+    size          INTEGER NOT NULL,
+    device_id     INTEGER REFERENCES stored_devices,
+    context       INTEGER,
+    call_site_seq INTEGER,
+    range_seq     INTEGER,
+    start_ns      INTEGER NOT NULL,
+    end_ns        INTEGER
+);
+CREATE INDEX stored_allocations_by_session ON stored_allocations (session_id, process_id);
+-- A graph's memory is allocated anew by each replay, so no free ends it.
+CREATE INDEX stored_allocations_live ON stored_allocations (process_id, address)
+    WHERE end_ns IS NULL AND kind != 'graph';
+
 CREATE TABLE stored_diagnostics (
     id         INTEGER PRIMARY KEY,
     session_id INTEGER NOT NULL REFERENCES stored_sessions,

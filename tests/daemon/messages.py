@@ -87,3 +87,23 @@ def chunk(seq, encoded, **fields):
 
 def diagnostic(**fields):
     return {"diagnostic": {"severity": WARNING, "cause": "ring_full", "message": "dropped", "count": 1} | fields}
+
+
+def timeline(*events):
+    return {"timeline": {"events": list(events)}}
+
+
+def nvtx_range(range_id, **fields):
+    return {"range": {"id": range_id, "name": "step", "start_ns": 2000} | fields}
+
+
+def copy(**fields):
+    return {"copy": {"kind": "host_to_device", "size": 4096} | fields}
+
+
+def allocation(address, size, start_ns, **fields):
+    return {"allocation": {"kind": "device", "address": address, "size": size, "start_ns": start_ns} | fields}
+
+
+def release(address, time_ns, **fields):
+    return {"release": {"address": address, "time_ns": time_ns} | fields}

@@ -36,9 +36,9 @@ INSERT INTO stored_edges VALUES(1,16,80);
 CREATE TABLE stored_layouts ( id INTEGER PRIMARY KEY, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, lengths BLOB NOT NULL, UNIQUE (kernel_id, lengths)
 );
 INSERT INTO stored_layouts VALUES(1,1,X'01000000020000000200000001000000');
-CREATE TABLE stored_launches ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, seq INTEGER NOT NULL, finished INTEGER NOT NULL, device_id INTEGER REFERENCES stored_devices, stream INTEGER, graph_id INTEGER, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, grid_x INTEGER NOT NULL, grid_y INTEGER NOT NULL, grid_z INTEGER NOT NULL, block_x INTEGER NOT NULL, block_y INTEGER NOT NULL, block_z INTEGER NOT NULL, shared_bytes INTEGER, queued_ns INTEGER, start_ns INTEGER, end_ns INTEGER, instrumented INTEGER NOT NULL, skip_reason TEXT, records INTEGER, records_lost INTEGER, warp_instructions INTEGER, thread_instructions INTEGER, UNIQUE (session_id, process_id, seq)
+CREATE TABLE stored_launches ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, seq INTEGER NOT NULL, finished INTEGER NOT NULL, device_id INTEGER REFERENCES stored_devices, stream INTEGER, graph_id INTEGER, graph_launch INTEGER, graph_node INTEGER, range_seq INTEGER, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, grid_x INTEGER NOT NULL, grid_y INTEGER NOT NULL, grid_z INTEGER NOT NULL, block_x INTEGER NOT NULL, block_y INTEGER NOT NULL, block_z INTEGER NOT NULL, shared_bytes INTEGER, queued_ns INTEGER, start_ns INTEGER, end_ns INTEGER, instrumented INTEGER NOT NULL, skip_reason TEXT, records INTEGER, records_lost INTEGER, warp_instructions INTEGER, thread_instructions INTEGER, UNIQUE (session_id, process_id, seq)
 );
-INSERT INTO stored_launches VALUES(1,1,1,0,1,1,NULL,NULL,1,1,1,1,32,1,1,NULL,NULL,NULL,NULL,1,NULL,1,0,18,576);
+INSERT INTO stored_launches VALUES(1,1,1,0,1,1,NULL,NULL,NULL,NULL,NULL,1,1,1,1,32,1,1,NULL,NULL,NULL,NULL,1,NULL,1,0,18,576);
 CREATE TABLE stored_launch_counts ( launch_id INTEGER PRIMARY KEY REFERENCES stored_launches, layout_id INTEGER NOT NULL REFERENCES stored_layouts, counts BLOB NOT NULL
 );
 INSERT INTO stored_launch_counts VALUES(1,1,X'010600000000000000');
@@ -54,6 +54,14 @@ INSERT INTO stored_block_totals VALUES(1,0,16,3,96);
 INSERT INTO stored_block_totals VALUES(1,16,48,3,96);
 INSERT INTO stored_block_totals VALUES(1,48,80,3,96);
 INSERT INTO stored_block_totals VALUES(1,80,96,3,96);
+CREATE TABLE stored_ranges ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, seq INTEGER NOT NULL, parent_seq INTEGER, name TEXT, domain TEXT, thread INTEGER, start_ns INTEGER NOT NULL, end_ns INTEGER, UNIQUE (session_id, process_id, seq)
+);
+CREATE TABLE stored_copies ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, kind TEXT NOT NULL, source TEXT, destination TEXT, size INTEGER NOT NULL, value INTEGER, device_id INTEGER REFERENCES stored_devices, source_device_id INTEGER REFERENCES stored_devices, destination_device_id INTEGER REFERENCES stored_devices, stream INTEGER, graph_id INTEGER, range_seq INTEGER, start_ns INTEGER, end_ns INTEGER
+);
+CREATE TABLE stored_call_sites ( process_id INTEGER NOT NULL REFERENCES stored_processes, seq INTEGER NOT NULL, frames TEXT NOT NULL, UNIQUE (process_id, seq)
+);
+CREATE TABLE stored_allocations ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, kind TEXT NOT NULL, address INTEGER NOT NULL, size INTEGER NOT NULL, device_id INTEGER REFERENCES stored_devices, context INTEGER, call_site_seq INTEGER, range_seq INTEGER, start_ns INTEGER NOT NULL, end_ns INTEGER
+);
 CREATE TABLE stored_diagnostics ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER REFERENCES stored_processes, launch_id INTEGER REFERENCES stored_launches, severity TEXT NOT NULL, cause TEXT NOT NULL, count INTEGER NOT NULL, message TEXT NOT NULL
 );
 INSERT INTO stored_diagnostics VALUES(1,1,1,NULL,'warning','ring_full',1,'dropped');
@@ -62,8 +70,10 @@ INSERT INTO sqlite_sequence VALUES('stored_sessions',1);
 CREATE INDEX stored_processes_by_session ON stored_processes (session_id);
 CREATE INDEX stored_chunks_by_launch ON stored_chunks (launch_id);
 CREATE INDEX stored_totals_by_session ON stored_totals (session_id, kernel_id);
-CREATE UNIQUE INDEX stored_diagnostics_once
- ON stored_diagnostics (session_id, ifnull(process_id, 0), ifnull(launch_id, 0), severity, cause, message);
+CREATE INDEX stored_copies_by_session ON stored_copies (session_id);
+CREATE INDEX stored_allocations_by_session ON stored_allocations (session_id, process_id);
+CREATE INDEX stored_allocations_live ON stored_allocations (process_id, address) WHERE end_ns IS NULL AND kind != 'graph';
+CREATE UNIQUE INDEX stored_diagnostics_once ON stored_diagnostics (session_id, ifnull(process_id, 0), ifnull(launch_id, 0), severity, cause, message);
 CREATE VIEW sessions AS
 SELECT id, command, host, user, job_id, collect, selection, start_ns, end_ns, exit_status, signal, state, launch_count, record_count, lost_record_count, stored_bytes, uuid
 FROM stored_sessions;
@@ -76,9 +86,18 @@ SELECT id, name, uuid, arch FROM stored_devices;
 CREATE VIEW kernels AS
 SELECT id, name, mangled_name, code_hash, arch, registers, instruction_count FROM stored_kernels;
 CREATE VIEW launches AS
-SELECT l.id AS id, session_id, process_id, seq, device_id, stream, graph_id, NULL AS graph_launch, NULL AS graph_node, NULL AS range_id, kernel_id, k.name AS kernel_name, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, queued_ns, start_ns, end_ns, end_ns - start_ns AS duration_ns, finished, instrumented, skip_reason, records, records_lost, warp_instructions, thread_instructions
+SELECT l.id AS id, session_id, process_id, seq, device_id, stream, graph_id, graph_launch, graph_node, (SELECT r.id FROM stored_ranges AS r WHERE r.session_id = l.session_id AND r.process_id = l.process_id AND r.seq = l.range_seq) AS range_id, kernel_id, k.name AS kernel_name, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, queued_ns, start_ns, end_ns, end_ns - start_ns AS duration_ns, finished, instrumented, skip_reason, records, records_lost, warp_instructions, thread_instructions
 FROM stored_launches AS l
 JOIN stored_kernels AS k ON k.id = l.kernel_id;
+CREATE VIEW ranges AS
+SELECT id, session_id, process_id, name, domain, thread, (SELECT p.id FROM stored_ranges AS p WHERE p.session_id = r.session_id AND p.process_id = r.process_id AND p.seq = r.parent_seq) AS parent_id, start_ns, end_ns, end_ns - start_ns AS duration_ns
+FROM stored_ranges AS r;
+CREATE VIEW copies AS
+SELECT id, session_id, process_id, kind, source, destination, size, value, device_id, source_device_id, destination_device_id, stream, graph_id, (SELECT r.id FROM stored_ranges AS r WHERE r.session_id = c.session_id AND r.process_id = c.process_id AND r.seq = c.range_seq) AS range_id, start_ns, end_ns, end_ns - start_ns AS duration_ns
+FROM stored_copies AS c;
+CREATE VIEW allocations AS
+SELECT id, session_id, process_id, kind, address, size, device_id, (SELECT r.id FROM stored_ranges AS r WHERE r.session_id = a.session_id AND r.process_id = a.process_id AND r.seq = a.range_seq) AS range_id, start_ns, end_ns, (SELECT frames FROM stored_call_sites AS s WHERE s.process_id = a.process_id AND s.seq = a.call_site_seq) AS call_site
+FROM stored_allocations AS a;
 CREATE VIEW instructions AS
 SELECT kernel_id, pc, bb_pc, opcode, sass, file, line FROM stored_instructions;
 CREATE VIEW basic_blocks AS
