@@ -10,7 +10,6 @@
 
 enum {
     STT_CUDA_OBJECT = STT_LOPROC, /* A variable of an unlinked cubin. */
-    STO_CUDA_ENTRY = 0x10,
     ABI_WITH_SM_IN_SECOND_BYTE = 8,
 };
 
@@ -68,6 +67,14 @@ static int describe_function(const struct cubin *cubin, uint32_t index, struct c
     if (symbol.value != 0 || out->code.size == 0 || out->code.size > INT32_MAX || out->registers > SASS_RZ)
         return FAIL(why, -EBADMSG, "%s has an impossible start, size or register count", symbol.name);
     return count_parameters(cubin, out, why);
+}
+
+int cubin_function_at(const struct cubin *cubin, uint32_t symbol, struct cubin_function *out, struct failure *why)
+{
+    struct elf_symbol found = elf_symbol(&cubin->elf, symbol);
+    if (!owns_its_section(cubin, symbol, &found))
+        return FAIL(why, -ENOENT, "%s is no function of the cubin", found.name);
+    return describe_function(cubin, symbol, out, why);
 }
 
 int cubin_find_function(const struct cubin *cubin, const char *name, struct cubin_function *out, struct failure *why)

@@ -50,6 +50,13 @@ struct cubin_jump {
 int cubin_list_jumps(const struct cubin *cubin, const struct cubin_function *function, struct buffer *jumps,
                      struct failure *why);
 
+/*
+ * Returns -ENOTSUP if the kernel would mean something else in a second module made from this cubin: if it can come by
+ * the address of a function, which would be that of the copy, or uses a texture reference, which would not be bound.
+ * Ask this of the edited cubin, since what a bound variable holds is the original's.
+ */
+int cubin_check_copyable(const struct cubin *cubin, const struct cubin_function *kernel, struct failure *why);
+
 /* A `__device__`, `__managed__` or `__constant__` variable, or data that the compiler keeps beside them. */
 struct cubin_variable {
     const char *name;

@@ -3,6 +3,21 @@
 
 #include "sass/cubin/unaligned.h"
 
+enum {
+    ANNOTATION_SPILL = 1
+};
+
+/* For attributes that are lists of equal entries, each starting with a pc: the size of an entry. */
+static const uint8_t ENTRY_BYTES[UINT8_MAX + 1] = {
+    [ATTRIBUTE_EXIT_INSTR_OFFSETS] = 4,        [ATTRIBUTE_S2RCTAID_INSTR_OFFSETS] = 4,
+    [ATTRIBUTE_LD_CACHEMOD_INSTR_OFFSETS] = 4, [ATTRIBUTE_ATOM_SYS_INSTR_OFFSETS] = 4,
+    [ATTRIBUTE_COOP_GROUP_INSTR_OFFSETS] = 4,  [ATTRIBUTE_ATOMF16_EMUL_INSTR_OFFSETS] = 4,
+    [ATTRIBUTE_ATOM16_EMUL_INSTR_REG_MAP] = 8, [ATTRIBUTE_INT_WARP_WIDE_INSTR_OFFSETS] = 4,
+    [ATTRIBUTE_MBARRIER_INSTR_OFFSETS] = 16,   [ATTRIBUTE_UNUSED_LOAD_BYTE_OFFSET] = 8,
+    [ATTRIBUTE_SYSCALL_OFFSETS] = 4,           [ATTRIBUTE_SW_WAR_MEMBAR_SYS_INSTR_OFFSETS] = 4,
+    [ATTRIBUTE_STACK_CANARY_TRAP_OFFSETS] = 4, [ATTRIBUTE_LOCAL_CTA_ASYNC_STORE_OFFSETS] = 4,
+};
+
 bool attribute_next(struct bytes section, size_t *cursor, struct attribute *out)
 {
     struct attribute_header header;
@@ -57,4 +72,19 @@ size_t jump_table_read(struct bytes entries, struct jump_table_header *out)
     memcpy(out, entries.data, sizeof *out);
     size_t size = sizeof *out + out->target_count * sizeof(uint32_t);
     return size <= entries.size ? size : 0;
+}
+
+size_t attribute_measure_entry(enum attribute_id id, struct bytes entries, size_t *pc_offset)
+{
+    struct jump_table_header table;
+    *pc_offset = 0;
+    switch (id) {
+    case ATTRIBUTE_INDIRECT_BRANCH_TARGETS:
+        return jump_table_read(entries, &table);
+    case ATTRIBUTE_ANNOTATIONS:
+        *pc_offset = sizeof(uint32_t);
+        return entries.size >= 8 && load_u32(entries.data) == ANNOTATION_SPILL ? 8 : 0;
+    default:
+        return entries.size >= ENTRY_BYTES[id] ? ENTRY_BYTES[id] : 0;
+    }
 }

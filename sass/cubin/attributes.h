@@ -8,6 +8,7 @@
 /* NVIDIA's tools print these with the prefix EIATTR_. */
 enum attribute_id {
     ATTRIBUTE_PARAM_CBANK = 0x0a,
+    ATTRIBUTE_EXTERNS = 0x0f,
     ATTRIBUTE_FRAME_SIZE = 0x11,
     ATTRIBUTE_MIN_STACK_SIZE = 0x12,
     ATTRIBUTE_KPARAM_INFO = 0x17,
@@ -19,6 +20,7 @@ enum attribute_id {
     ATTRIBUTE_LD_CACHEMOD_INSTR_OFFSETS = 0x25,
     ATTRIBUTE_ATOM_SYS_INSTR_OFFSETS = 0x27,
     ATTRIBUTE_COOP_GROUP_INSTR_OFFSETS = 0x28,
+    ATTRIBUTE_COOP_GROUP_MASK_REGIDS = 0x29,
     ATTRIBUTE_ATOMF16_EMUL_INSTR_OFFSETS = 0x2d,
     ATTRIBUTE_ATOM16_EMUL_INSTR_REG_MAP = 0x2e,
     ATTRIBUTE_REGCOUNT = 0x2f,
@@ -83,3 +85,9 @@ struct jump_table_header {
 
 /* Reads the header of the entry that starts `entries`. Returns the size of the whole entry, or 0 if it is cut off. */
 size_t jump_table_read(struct bytes entries, struct jump_table_header *out);
+
+/*
+ * For an attribute that lists instructions: the size of the entry that starts `entries`, and where in it the pc is.
+ * Returns 0 for any other attribute, and for an entry whose layout is unknown.
+ */
+size_t attribute_measure_entry(enum attribute_id id, struct bytes entries, size_t *pc_offset);

@@ -11,10 +11,6 @@
 #include "common/cleanup.h"
 #include "common/macros.h"
 
-enum {
-    LARGEST_SANE_ALIGNMENT = 1 << 16
-};
-
 struct growth {
     uint32_t section;
     uint64_t old_end;
@@ -56,7 +52,14 @@ struct buffer *elf_draft_section(struct elf_draft *draft, uint32_t section)
     return contents;
 }
 
-static struct bytes current_bytes(const struct elf_draft *draft, uint32_t section)
+struct buffer *elf_draft_empty_section(struct elf_draft *draft, uint32_t section)
+{
+    struct buffer *contents = &draft->contents[section];
+    contents->size = 0;
+    return buffer_reserve(contents, 1) ? contents : NULL;
+}
+
+struct bytes elf_draft_bytes(const struct elf_draft *draft, uint32_t section)
 {
     const struct buffer *changed = &draft->contents[section];
     return changed->data ? buffer_bytes(changed) : elf_section_bytes(draft->original, section);
@@ -67,7 +70,7 @@ static void plan_layout(const struct elf_draft *draft, struct layout *layout)
     const struct elf_file *file = draft->original;
     for (uint32_t i = 0; i < file->section_count; i++) {
         size_t old_size = elf_section_bytes(file, i).size;
-        size_t new_size = current_bytes(draft, i).size;
+        size_t new_size = elf_draft_bytes(draft, i).size;
         if (new_size > old_size)
             layout->growths[layout->growth_count++] =
                 (struct growth){ i, file->sections[i].sh_offset + old_size, new_size - old_size };
@@ -99,7 +102,7 @@ static void write_sections(const struct elf_draft *draft, const struct layout *l
 {
     for (uint32_t i = 0; i < draft->original->section_count; i++) {
         Elf64_Shdr header = draft->headers[i];
-        struct bytes contents = current_bytes(draft, i);
+        struct bytes contents = elf_draft_bytes(draft, i);
         header.sh_offset = new_start(layout, header.sh_offset, i);
         if (draft->contents[i].data)
             header.sh_size = contents.size;

@@ -86,6 +86,7 @@ static struct bytes string_table(const struct elf_file *file, uint32_t section)
 static int read_section_names(struct elf_file *file, struct failure *why)
 {
     uint32_t names = file->header.e_shstrndx == SHN_XINDEX ? file->sections[0].sh_link : file->header.e_shstrndx;
+    file->section_name_table = names;
     file->section_names = string_table(file, names);
     for (uint32_t i = 0; i < file->section_count; i++)
         if (file->sections[i].sh_name >= file->section_names.size)
@@ -101,7 +102,7 @@ static uint32_t find_section_of_type(const struct elf_file *file, uint32_t type)
     return SHN_UNDEF;
 }
 
-static Elf64_Sym raw_symbol(const struct elf_file *file, uint32_t symbol)
+Elf64_Sym elf_raw_symbol(const struct elf_file *file, uint32_t symbol)
 {
     Elf64_Sym raw;
     memcpy(&raw, file->image.data + file->sections[file->symbol_table].sh_offset + symbol * sizeof raw, sizeof raw);
@@ -126,10 +127,11 @@ static int read_symbols(struct elf_file *file, struct failure *why)
         return FAIL(why, -EBADMSG, "the cubin has no symbol table");
     file->symbol_count = table->sh_size / sizeof(Elf64_Sym);
     file->symbol_names = string_table(file, table->sh_link);
-    file->symbol_sections = elf_section_bytes(file, find_section_of_type(file, SHT_SYMTAB_SHNDX));
+    file->large_section_table = find_section_of_type(file, SHT_SYMTAB_SHNDX);
+    file->symbol_sections = elf_section_bytes(file, file->large_section_table);
 
     for (uint32_t i = 0; i < file->symbol_count; i++) {
-        Elf64_Sym raw = raw_symbol(file, i);
+        Elf64_Sym raw = elf_raw_symbol(file, i);
         if (raw.st_name >= file->symbol_names.size || section_of(file, i, &raw) >= file->section_count)
             return FAIL(why, -EBADMSG, "symbol %u of the cubin is damaged", i);
     }
@@ -170,7 +172,7 @@ const char *elf_section_name(const struct elf_file *file, uint32_t section)
 
 struct elf_symbol elf_symbol(const struct elf_file *file, uint32_t symbol)
 {
-    Elf64_Sym raw = raw_symbol(file, symbol);
+    Elf64_Sym raw = elf_raw_symbol(file, symbol);
     return (struct elf_symbol){
         .name = (const char *)file->symbol_names.data + raw.st_name,
         .section = section_of(file, symbol, &raw),

@@ -12,11 +12,13 @@ struct elf_file {
     Elf64_Ehdr header;
     Elf64_Shdr *sections; /* A copy, since the image may be unaligned. */
     uint32_t section_count;
+    uint32_t section_name_table;
     uint32_t symbol_table; /* Its section. */
     uint32_t symbol_count;
     struct bytes section_names;
     struct bytes symbol_names;
-    struct bytes symbol_sections; /* SHT_SYMTAB_SHNDX, in files with more sections than 16 bits can number. */
+    uint32_t large_section_table; /* SHT_SYMTAB_SHNDX, in files with more sections than 16 bits can number. */
+    struct bytes symbol_sections; /* Its contents. */
 };
 
 struct elf_symbol {
@@ -37,3 +39,4 @@ struct bytes elf_section_bytes(const struct elf_file *file, uint32_t section);
 const char *elf_section_name(const struct elf_file *file, uint32_t section);
 
 struct elf_symbol elf_symbol(const struct elf_file *file, uint32_t symbol);
+Elf64_Sym elf_raw_symbol(const struct elf_file *file, uint32_t symbol);

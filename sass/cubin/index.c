@@ -6,10 +6,6 @@
 #include "sass/cubin/attributes.h"
 #include "sass/cubin/relocations.h"
 
-enum {
-    SHT_CUDA_INFO = SHT_LOPROC
-};
-
 static const char PARAMETER_BANK_PREFIX[] = ".nv.constant0.";
 
 static void index_sections(struct cubin *cubin)
@@ -26,6 +22,21 @@ static void index_sections(struct cubin *cubin)
             cubin->sections[owner].attributes = i;
         else if (strncmp(name, PARAMETER_BANK_PREFIX, strlen(PARAMETER_BANK_PREFIX)) == 0)
             cubin->sections[owner].parameter_bank = i;
+    }
+}
+
+static void index_owners(struct cubin *cubin)
+{
+    for (uint32_t i = cubin->elf.section_count - 1; i > 0; i--) {
+        const Elf64_Shdr *header = &cubin->elf.sections[i];
+        uint32_t owner = header->sh_info;
+        /* For code and for the symbol table, the field holds a symbol's number. */
+        if (!owner || owner >= cubin->elf.section_count || cubin_section_is_code(cubin, i) ||
+            header->sh_type == SHT_SYMTAB)
+            continue;
+        cubin->sections[i].owner = owner;
+        cubin->sections[i].next_owned = cubin->sections[owner].first_owned;
+        cubin->sections[owner].first_owned = i;
     }
 }
 
@@ -80,6 +91,7 @@ static int build_index(struct cubin *cubin, struct failure *why)
     if (!cubin->sections || !cubin->symbols)
         return FAIL(why, -ENOMEM, "out of memory");
     index_sections(cubin);
+    index_owners(cubin);
     index_symbols(cubin);
     int err = index_figures(cubin, why);
     for (uint32_t i = 1; !err && i < cubin->elf.section_count; i++)

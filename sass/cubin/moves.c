@@ -5,21 +5,6 @@
 #include "sass/cubin/unaligned.h"
 #include "sass/word.h"
 
-enum {
-    ANNOTATION_SPILL = 1
-};
-
-/* For attributes that are lists of equal entries, each starting with a pc: the size of an entry. */
-static const uint8_t ENTRY_BYTES[UINT8_MAX + 1] = {
-    [ATTRIBUTE_EXIT_INSTR_OFFSETS] = 4,        [ATTRIBUTE_S2RCTAID_INSTR_OFFSETS] = 4,
-    [ATTRIBUTE_LD_CACHEMOD_INSTR_OFFSETS] = 4, [ATTRIBUTE_ATOM_SYS_INSTR_OFFSETS] = 4,
-    [ATTRIBUTE_COOP_GROUP_INSTR_OFFSETS] = 4,  [ATTRIBUTE_ATOMF16_EMUL_INSTR_OFFSETS] = 4,
-    [ATTRIBUTE_ATOM16_EMUL_INSTR_REG_MAP] = 8, [ATTRIBUTE_INT_WARP_WIDE_INSTR_OFFSETS] = 4,
-    [ATTRIBUTE_MBARRIER_INSTR_OFFSETS] = 16,   [ATTRIBUTE_UNUSED_LOAD_BYTE_OFFSET] = 8,
-    [ATTRIBUTE_SYSCALL_OFFSETS] = 4,           [ATTRIBUTE_SW_WAR_MEMBAR_SYS_INSTR_OFFSETS] = 4,
-    [ATTRIBUTE_STACK_CANARY_TRAP_OFFSETS] = 4, [ATTRIBUTE_LOCAL_CTA_ASYNC_STORE_OFFSETS] = 4,
-};
-
 static uint64_t follow(const struct cubin_edit *edit, uint64_t offset)
 {
     uint64_t index = offset / SASS_WORD_BYTES;
@@ -28,27 +13,11 @@ static uint64_t follow(const struct cubin_edit *edit, uint64_t offset)
     return edit->moved_to[index] + offset % SASS_WORD_BYTES;
 }
 
-/* Returns the size of the entry that starts `entries`, or 0 if its layout is unknown, and where in it the pc is. */
-static size_t measure_entry(enum attribute_id id, struct bytes entries, size_t *pc_offset)
-{
-    struct jump_table_header table;
-    *pc_offset = 0;
-    switch (id) {
-    case ATTRIBUTE_INDIRECT_BRANCH_TARGETS:
-        return jump_table_read(entries, &table);
-    case ATTRIBUTE_ANNOTATIONS:
-        *pc_offset = sizeof(uint32_t);
-        return entries.size >= 8 && load_u32(entries.data) == ANNOTATION_SPILL ? 8 : 0;
-    default:
-        return entries.size >= ENTRY_BYTES[id] ? ENTRY_BYTES[id] : 0;
-    }
-}
-
 static void move_entries(const struct cubin_edit *edit, enum attribute_id id, uint8_t *entries, size_t size)
 {
     for (;;) {
         size_t pc_offset;
-        size_t entry_size = measure_entry(id, (struct bytes){ entries, size }, &pc_offset);
+        size_t entry_size = attribute_measure_entry(id, (struct bytes){ entries, size }, &pc_offset);
         if (!entry_size)
             return;
         store_u32(entries + pc_offset, follow(edit, load_u32(entries + pc_offset)));

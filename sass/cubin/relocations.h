@@ -10,6 +10,7 @@ enum {
     R_CUDA_G64 = 4,          /* A generic address, which for global memory is the same. */
     R_CUDA_ABS32_LO_32 = 56, /* Half of an address, as the immediate at bit 32 of an instruction. */
     R_CUDA_ABS32_HI_32 = 57,
+    R_CUDA_ABS55_16_34 = 75, /* The target of an absolute call. */
 };
 
 /* Whether `section` holds relocations for something that is loaded onto the GPU, as debug information is not. */
@@ -31,4 +32,15 @@ static inline Elf64_Rela relocation_read(const Elf64_Shdr *table, const uint8_t 
     Elf64_Rela relocation = { 0 };
     memcpy(&relocation, entry, relocation_size(table));
     return relocation;
+}
+
+static inline size_t relocation_count(const struct elf_file *file, uint32_t table)
+{
+    return file->sections[table].sh_size / relocation_size(&file->sections[table]);
+}
+
+static inline Elf64_Rela relocation_at(const struct elf_file *file, uint32_t table, size_t index)
+{
+    const Elf64_Shdr *header = &file->sections[table];
+    return relocation_read(header, elf_section_bytes(file, table).data + index * relocation_size(header));
 }

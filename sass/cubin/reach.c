@@ -1,0 +1,129 @@
+/* Follows relocations without recursion, and tells from them whether a kernel can run in a second module. */
+#include "sass/cubin/reach.h"
+
+#include <errno.h>
+
+#include "sass/cubin/relocations.h"
+
+enum {
+    STT_CUDA_TEXTURE = STT_LOOS,
+    STT_CUDA_SAMPLER = STT_LOOS + 2,
+};
+
+/* A range whose relocations are still to be followed. There is at most one for each section and each symbol. */
+struct reach_step {
+    uint32_t section;
+    uint64_t offset;
+    uint64_t size;
+};
+
+int reach_begin(struct reach *reach, const struct cubin *cubin)
+{
+    const struct elf_file *elf = &cubin->elf;
+    reach->cubin = cubin;
+    reach->symbols = calloc(elf->symbol_count, sizeof *reach->symbols);
+    reach->sections = calloc(elf->section_count, sizeof *reach->sections);
+    reach->steps = calloc((size_t)elf->symbol_count + elf->section_count, sizeof *reach->steps);
+    return reach->symbols && reach->sections && reach->steps ? 0 : -ENOMEM;
+}
+
+void reach_release(struct reach *reach)
+{
+    free(reach->symbols);
+    free(reach->sections);
+    free(reach->steps);
+    *reach = (struct reach){ 0 };
+}
+
+static void mark_section(struct reach *reach, uint32_t section)
+{
+    const struct cubin *cubin = reach->cubin;
+    if (section == SHN_UNDEF || reach->sections[section])
+        return;
+    reach->sections[section] = true;
+    for (uint32_t i = cubin->sections[section].first_symbol; i; i = cubin->symbols[i].next_in_section)
+        reach->symbols[i] = true;
+    reach->steps[reach->step_count++] = (struct reach_step){ section, 0, UINT64_MAX };
+}
+
+static void mark_symbol(struct reach *reach, uint32_t index)
+{
+    if (reach->symbols[index])
+        return;
+    reach->symbols[index] = true;
+    struct elf_symbol symbol = elf_symbol(&reach->cubin->elf, index);
+    if (symbol.type != STT_SECTION && cubin_section_is_global(reach->cubin, symbol.section))
+        reach->steps[reach->step_count++] = (struct reach_step){ symbol.section, symbol.value, symbol.size };
+    else
+        mark_section(reach, symbol.section);
+}
+
+static void follow_relocation(struct reach *reach, const Elf64_Rela *relocation)
+{
+    uint32_t index = ELF64_R_SYM(relocation->r_info);
+    struct elf_symbol symbol = elf_symbol(&reach->cubin->elf, index);
+    /* With an addend, it is a return address. */
+    if (cubin_section_is_code(reach->cubin, symbol.section) && !relocation->r_addend &&
+        ELF64_R_TYPE(relocation->r_info) != R_CUDA_ABS55_16_34)
+        reach->function_pointer = index;
+    if (symbol.type >= STT_CUDA_TEXTURE && symbol.type <= STT_CUDA_SAMPLER)
+        reach->texture = index;
+    mark_symbol(reach, index);
+}
+
+static void take_step(struct reach *reach, struct reach_step step)
+{
+    const struct cubin *cubin = reach->cubin;
+    for (uint32_t i = cubin->sections[step.section].first_owned; i; i = cubin->sections[i].next_owned) {
+        if (step.size == UINT64_MAX)
+            mark_section(reach, i);
+        size_t count = relocates_loaded_section(&cubin->elf, i) ? relocation_count(&cubin->elf, i) : 0;
+        for (size_t j = 0; j < count; j++) {
+            Elf64_Rela relocation = relocation_at(&cubin->elf, i, j);
+            if (relocation.r_offset - step.offset < step.size)
+                follow_relocation(reach, &relocation);
+        }
+    }
+}
+
+static void take_steps(struct reach *reach)
+{
+    while (reach->step_count)
+        take_step(reach, reach->steps[--reach->step_count]);
+}
+
+void reach_symbol(struct reach *reach, uint32_t symbol)
+{
+    mark_symbol(reach, symbol);
+    take_steps(reach);
+}
+
+void reach_section(struct reach *reach, uint32_t section)
+{
+    mark_section(reach, section);
+    take_steps(reach);
+}
+
+int cubin_check_copyable(const struct cubin *cubin, const struct cubin_function *kernel, struct failure *why)
+{
+    AUTO(reach_release) struct reach reach = { 0 };
+    if (reach_begin(&reach, cubin))
+        return FAIL(why, -ENOMEM, "out of memory");
+    reach_symbol(&reach, kernel->symbol);
+    /* Whole-program code finds addresses in this bank by their offsets, with no relocation of its own. */
+    for (uint32_t i = 1; i < cubin->elf.section_count; i++)
+        if (strcmp(elf_section_name(&cubin->elf, i), ".nv.constant4") == 0)
+            reach_section(&reach, i);
+
+    if (reach.texture)
+        return FAIL(why, -ENOTSUP, "it uses the texture or surface reference %.200s, which a copy would find unbound",
+                    elf_symbol(&cubin->elf, reach.texture).name);
+    if (!reach.function_pointer)
+        return 0;
+    struct elf_symbol function = elf_symbol(&cubin->elf, reach.function_pointer);
+    if (function.other & STO_CUDA_ENTRY)
+        return FAIL(why, -ENOTSUP, "it can launch %.200s from the device, where launches are not traced",
+                    function.name);
+    return FAIL(why, -ENOTSUP, "it takes the address of %.200s, which in a copy would be another address",
+                function.name);
+}
