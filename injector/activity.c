@@ -53,11 +53,14 @@ int activity_start(struct failure *why)
 
 static enum skip_reason explain_unseen(const struct kernel *kernel, bool is_in_graph)
 {
-    if (!settings.selection.collectors || kernel->obstacle.reason == SKIP_NOT_SELECTED)
-        return settings.selection.collectors ? SKIP_NOT_SELECTED : SKIP_NONE;
+    if (!settings.selection.collectors)
+        return SKIP_NONE;
+    if (kernel->obstacle.reason == SKIP_NOT_SELECTED)
+        return SKIP_NOT_SELECTED;
     enum skip_reason reason = is_in_graph ? SKIP_GRAPH : SKIP_NOT_INTERCEPTED;
     skip_report(reason, kernel->name,
-                is_in_graph ? "it ran in a CUDA graph" : "it was not launched by a call that gputrace intercepts");
+                is_in_graph ? "it ran in a conditional node, or in a graph that cannot be traced"
+                            : "it was not launched by a call that gputrace intercepts");
     return reason;
 }
 
@@ -77,10 +80,9 @@ static void add_unseen_launch(const CUpti_ActivityKernel9 *record, struct launch
         .has_ended = true,
         .timing = timing,
     };
-    uint32_t tag;
     if (launch.kernel)
         launch.skip_reason = explain_unseen(launch.kernel, record->graphId);
-    if (!launch.kernel || !launches_add(&launch, &tag))
+    if (!launch.kernel || !launches_add(&launch))
         count_lost_launches(1);
 }
 
@@ -94,7 +96,7 @@ static void read_kernel_record(const CUpti_ActivityKernel9 *record)
         .graph_id = record->graphId,
         .shared_bytes = record->staticSharedMemory + record->dynamicSharedMemory,
     };
-    if (!launches_end(record->correlationId, timing))
+    if (!launches_end((struct launch_key){ record->correlationId, record->graphNodeId }, timing))
         add_unseen_launch(record, timing);
 }
 

@@ -9,6 +9,7 @@
 #include "injector/harvest.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
+#include "injector/uplink.h"
 
 static const int64_t ROUND_NS = 10 * NS_PER_MS;
 static const int64_t FAULT_CHECK_NS = 250 * NS_PER_MS;
@@ -128,7 +129,8 @@ static void settle(const struct context *context)
 {
     int64_t deadline_ns = clock_monotonic_ns() + SETTLE_PATIENCE_NS;
     collector.progress_ns = clock_monotonic_ns();
-    while (run_round() < KERNEL_PATIENCE_NS && has_live_kernels(context) && clock_monotonic_ns() < deadline_ns)
+    while (uplink_is_open() && run_round() < KERNEL_PATIENCE_NS && has_live_kernels(context) &&
+           clock_monotonic_ns() < deadline_ns)
         clock_sleep_ns(NS_PER_MS);
     give_up_kernels(context);
     for (deadline_ns += RECORD_PATIENCE_NS; is_draining(context) && clock_monotonic_ns() < deadline_ns; run_round())

@@ -37,6 +37,23 @@ struct context *contexts_get(CUcontext handle)
     return device ? add(handle, device) : NULL;
 }
 
+struct context_visit context_enter(const struct context *context)
+{
+    struct context_visit visit = { .program_mode = CU_STREAM_CAPTURE_MODE_RELAXED };
+    visit.is_inside = !context->is_destroyed && !driver.cuCtxPushCurrent(context->handle);
+    if (visit.is_inside)
+        driver.cuThreadExchangeStreamCaptureMode(&visit.program_mode);
+    return visit;
+}
+
+void context_leave_auto(struct context_visit *visit)
+{
+    if (!visit->is_inside)
+        return;
+    driver.cuThreadExchangeStreamCaptureMode(&visit->program_mode);
+    driver.cuCtxPopCurrent(&(CUcontext){ NULL });
+}
+
 struct context *contexts_first(void)
 {
     return newest;

@@ -12,7 +12,10 @@ struct context {
     const struct device *device;
     struct quiet quiet;
     atomic_bool is_destroyed;
-    bool has_faulted; /* The collector's. */
+    atomic_bool has_faulted;
+
+    _Atomic size_t stack_limit;         /* As we last set it, or 0. */
+    _Atomic size_t program_stack_limit; /* What it was before that. */
 
     /* Set once, while the context is quiet, before its first twin is loaded. */
     CUstream stream;
@@ -25,6 +28,15 @@ struct context {
 /* Adds the context if it is new. Returns NULL if the driver rejects it, and without memory. */
 struct context *contexts_get(CUcontext handle);
 struct context *contexts_find(CUcontext handle);
+
+/* Makes the context current, and lets this thread's calls pass the program's stream captures. */
+struct context_visit {
+    bool is_inside;
+    CUstreamCaptureMode program_mode;
+};
+
+struct context_visit context_enter(const struct context *context);
+void context_leave_auto(struct context_visit *visit);
 
 /* The newest context. Its `next` leads to all older ones, destroyed or not. */
 struct context *contexts_first(void);

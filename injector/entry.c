@@ -71,6 +71,7 @@ static void start_tracing(void)
     }
     traced_pid = getpid();
     pthread_atfork(NULL, NULL, uplink_disown);
+    pthread_atfork(NULL, NULL, hooks_disable);
     start_collecting();
 }
 

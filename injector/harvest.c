@@ -17,39 +17,33 @@ static void note_result(struct context *context, CUresult result)
     if (!driver_check(result, "read from the GPU", &why))
         return;
     context->has_faulted = true;
-    if (context->channel)
+    if (context->channel && result != CUDA_ERROR_NOT_READY)
         channel_note_fault(context->channel);
     diagnostics_add(DIAGNOSTIC(ERROR, .cause = "gpu_fault", .count = 1), "%s", why.message);
 }
 
-static CUresult enter_context(const struct context *context)
+static CUresult query_for_fault(const struct context *context)
 {
-    /* Or our calls would count as unsafe during the program's stream captures. */
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    return driver.cuThreadExchangeStreamCaptureMode(&mode) ?: driver.cuCtxPushCurrent(context->handle);
+    CUresult result = driver.cuStreamQuery(context->slots ? context->stream : CU_STREAM_PER_THREAD);
+    /* An implicit stream may also refuse because another is being captured. */
+    return result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ? CUDA_SUCCESS : result;
 }
 
 static void fetch_slots(struct context *context)
 {
     if (!is_usable(context) || !context->slots || !slots_need_fetch(context->slots))
         return;
-    CUresult result = enter_context(context);
-    if (!result) {
-        result = slots_fetch(context->slots);
-        driver.cuCtxPopCurrent(&(CUcontext){ NULL });
-    }
-    note_result(context, result);
+    AUTO(context_leave) struct context_visit visit = context_enter(context);
+    note_result(context, visit.is_inside ? slots_fetch(context->slots) : CUDA_ERROR_INVALID_CONTEXT);
 }
 
 void harvest_check_context(struct context *context)
 {
-    if (!is_usable(context) || enter_context(context))
+    if (!is_usable(context))
         return;
-    CUresult result = driver.cuStreamQuery(context->slots ? context->stream : CU_STREAM_PER_THREAD);
-    driver.cuCtxPopCurrent(&(CUcontext){ NULL });
-    /* An implicit stream may also refuse because another is being captured. */
-    if (result != CUDA_ERROR_NOT_READY && result != CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
-        note_result(context, result);
+    AUTO(context_leave) struct context_visit visit = context_enter(context);
+    if (visit.is_inside)
+        note_result(context, query_for_fault(context));
 }
 
 static void report_blind_spots(const struct kernel *kernel, const struct block_count *counts)

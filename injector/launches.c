@@ -14,26 +14,30 @@ enum {
     MOST_PENDING = TAG_COUNT / 2,
 };
 
+static const int64_t ROOM_PATIENCE_NS = NS_PER_S;
+
 static struct {
     pthread_mutex_t lock;
-    struct launch *running;   /* By correlation id. */
+    struct launch *running;   /* By key. */
     struct launch *streaming; /* By tag. */
     struct launch *ended;     /* A list. */
-    uint32_t pending_count;
+    _Atomic uint32_t pending_count;
+    pthread_cond_t shrunk;
+    bool has_waited_in_vain;
     uint64_t next_seq;
     uint32_t next_tag;
     _Atomic uint64_t records_delivered;
-} table = { .lock = PTHREAD_MUTEX_INITIALIZER };
+} table = { .lock = PTHREAD_MUTEX_INITIALIZER, .shrunk = PTHREAD_COND_INITIALIZER };
 
 static bool streams(const struct launch *launch)
 {
     return launch->is_instrumented && settings_collect(COLLECT_ACCESSES);
 }
 
-static struct launch *find_running(uint32_t correlation_id)
+static struct launch *find_running(struct launch_key key)
 {
     struct launch *launch;
-    HASH_FIND(by_correlation, table.running, &correlation_id, sizeof correlation_id, launch);
+    HASH_FIND(by_key, table.running, &key, sizeof key, launch);
     return launch;
 }
 
@@ -67,13 +71,23 @@ static bool insert(struct launch *launch)
         DL_APPEND(table.ended, launch);
         return true;
     }
-    HASH_ADD(by_correlation, table.running, correlation_id, sizeof launch->correlation_id, launch);
-    if (!launch->by_correlation.tbl)
+    HASH_ADD(by_key, table.running, key, sizeof launch->key, launch);
+    if (!launch->by_key.tbl)
         release_tag(launch);
-    return launch->by_correlation.tbl;
+    return launch->by_key.tbl;
 }
 
-bool launches_add(const struct launch *launch, uint32_t *tag)
+void launches_wait_for_room(uint32_t count)
+{
+    if (table.pending_count + count <= MOST_PENDING / 2)
+        return;
+    HOLD(&table.lock);
+    while (table.pending_count && table.pending_count + count > MOST_PENDING / 2 && !table.has_waited_in_vain)
+        table.has_waited_in_vain =
+            !condition_wait_until(&table.shrunk, &table.lock, clock_monotonic_ns() + ROOM_PATIENCE_NS);
+}
+
+bool launches_add(struct launch *launch)
 {
     struct launch *copy = malloc(sizeof *copy);
     if (!copy)
@@ -85,36 +99,52 @@ bool launches_add(const struct launch *launch, uint32_t *tag)
         return false;
     }
     table.pending_count++;
-    copy->seq = table.next_seq++;
-    *tag = copy->tag;
+    launch->seq = copy->seq = table.next_seq++;
+    launch->tag = copy->tag;
     return true;
 }
 
-void launches_cancel(uint32_t correlation_id)
+static void take_back_twin(struct launch *launch)
 {
-    HOLD(&table.lock);
-    struct launch *launch = find_running(correlation_id);
-    if (!launch)
-        return;
-    HASH_DELETE(by_correlation, table.running, launch);
     release_tag(launch);
-    table.pending_count--;
-    table.next_seq -= launch->seq + 1 == table.next_seq;
     if (launch->is_instrumented)
         slots_return(launch->context->slots, launch->slot);
+    launch->is_instrumented = false;
+}
+
+void launches_demote(struct launch_key key)
+{
+    HOLD(&table.lock);
+    struct launch *launch = find_running(key);
+    if (!launch)
+        return;
+    take_back_twin(launch);
+    launch->skip_reason = SKIP_LAUNCH_FAILED;
+}
+
+void launches_cancel(struct launch_key key)
+{
+    HOLD(&table.lock);
+    struct launch *launch = find_running(key);
+    if (!launch)
+        return;
+    HASH_DELETE(by_key, table.running, launch);
+    take_back_twin(launch);
+    table.pending_count--;
+    table.next_seq -= launch->seq + 1 == table.next_seq;
     launch_free(launch);
 }
 
 static void move_to_ended(struct launch *launch)
 {
-    HASH_DELETE(by_correlation, table.running, launch);
+    HASH_DELETE(by_key, table.running, launch);
     DL_APPEND(table.ended, launch);
 }
 
-bool launches_end(uint32_t correlation_id, struct launch_timing timing)
+bool launches_end(struct launch_key key, struct launch_timing timing)
 {
     HOLD(&table.lock);
-    struct launch *launch = find_running(correlation_id);
+    struct launch *launch = find_running(key);
     if (!launch)
         return false;
     launch->has_ended = true;
@@ -163,7 +193,7 @@ bool launches_are_running(const struct context *context)
     HOLD(&table.lock);
     const struct launch *launch = table.running;
     while (launch && context && launch->context != context)
-        launch = launch->by_correlation.next;
+        launch = launch->by_key.next;
     return launch;
 }
 
@@ -171,7 +201,7 @@ void launches_abandon(const struct context *context)
 {
     HOLD(&table.lock);
     struct launch *launch, *next;
-    HASH_ITER(by_correlation, table.running, launch, next)
+    HASH_ITER(by_key, table.running, launch, next)
         if (!context || launch->context == context)
             move_to_ended(launch);
 }
@@ -195,6 +225,8 @@ void launches_finish(struct launch *list)
         HOLD(&table.lock);
         release_tag(launch);
         table.pending_count--;
+        table.has_waited_in_vain = false;
+        pthread_cond_broadcast(&table.shrunk);
     }
     wire_launch_finish(list);
 }

@@ -17,9 +17,17 @@ struct launch_timing {
     uint32_t shared_bytes;
 };
 
+/* How CUPTI's record names a launch. */
+struct launch_key {
+    uint64_t correlation_id; /* Of the call, which for a graph is the same for every node. */
+    uint64_t node_id;        /* 0 for a direct launch. */
+};
+
 struct launch {
     uint64_t seq;
-    uint32_t correlation_id;
+    struct launch_key key;
+    uint64_t graph_launch; /* These two mean something only with a `key.node_id`. */
+    uint32_t graph_node;
     uint32_t tag; /* Names it in its records. */
     const struct kernel *kernel;
     const struct device *device;
@@ -44,18 +52,24 @@ struct launch {
     struct slot_records records;
 
     struct launch *prev, *next;
-    UT_hash_handle by_correlation;
+    UT_hash_handle by_key;
     UT_hash_handle by_tag;
 };
 
-/* Numbers a copy of the launch, and gives back its tag. Returns false if there is no room. */
-bool launches_add(const struct launch *launch, uint32_t *tag);
+/* Holds the program back while the daemon is behind, but not for launches that are not ending. */
+void launches_wait_for_room(uint32_t count);
+
+/* Gives the launch its number and tag, and adds a copy of it. Returns false if there is no room. */
+bool launches_add(struct launch *launch);
+
+/* Notes that the original runs after all, as SKIP_LAUNCH_FAILED. */
+void launches_demote(struct launch_key key);
 
 /* Forgets a launch that the driver refused. */
-void launches_cancel(uint32_t correlation_id);
+void launches_cancel(struct launch_key key);
 
 /* Returns false for a launch that was not added. */
-bool launches_end(uint32_t correlation_id, struct launch_timing timing);
+bool launches_end(struct launch_key key, struct launch_timing timing);
 
 /* A drain_sink. */
 void launches_deliver_chunk(uint32_t tag, uint32_t record_count, struct bytes chunk);

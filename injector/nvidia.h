@@ -1,49 +1,71 @@
 /* The functions of the driver and of CUPTI that we call. Both are found at run time, so that we link neither. */
 #pragma once
 
+/* Programs still make the deprecated calls, so we must too. */
+#define CUDA_ENABLE_DEPRECATED
 #include <cuda.h>
 #include <cupti.h>
 
 #include "common/failure.h"
 
-#define DRIVER_FUNCTIONS(X)      \
-    X(cuCtxGetDevice_v2)         \
-    X(cuCtxPopCurrent)           \
-    X(cuCtxPushCurrent)          \
-    X(cuCtxRecordEvent)          \
-    X(cuDeviceGetAttribute)      \
-    X(cuDeviceGetName)           \
-    X(cuDeviceGetUuid)           \
-    X(cuEventCreate)             \
-    X(cuEventQuery)              \
-    X(cuFuncGetAttribute)        \
-    X(cuFuncGetModule)           \
-    X(cuFuncGetName)             \
-    X(cuFuncLoad)                \
-    X(cuFuncSetAttribute)        \
-    X(cuGetErrorName)            \
-    X(cuKernelGetFunction)       \
-    X(cuLaunchCooperativeKernel) \
-    X(cuLaunchKernel)            \
-    X(cuLaunchKernelEx)          \
-    X(cuMemAlloc)                \
-    X(cuMemFree)                 \
-    X(cuMemFreeHost)             \
-    X(cuMemHostAlloc)            \
-    X(cuMemHostGetDevicePointer) \
-    X(cuMemHostRegister)         \
-    X(cuMemHostUnregister)       \
-    X(cuMemcpyDtoDAsync)         \
-    X(cuMemcpyDtoHAsync)         \
-    X(cuMemcpyHtoDAsync)         \
-    X(cuModuleGetFunction)       \
-    X(cuModuleGetGlobal)         \
-    X(cuModuleLoadData)          \
-    X(cuModuleUnload)            \
-    X(cuStreamCreate)            \
-    X(cuStreamGetCtx)            \
-    X(cuStreamIsCapturing)       \
-    X(cuStreamQuery)             \
+#define DRIVER_FUNCTIONS(X)           \
+    X(cuCtxGetDevice_v2)              \
+    X(cuCtxGetLimit)                  \
+    X(cuCtxPopCurrent)                \
+    X(cuCtxPushCurrent)               \
+    X(cuCtxRecordEvent)               \
+    X(cuCtxSetLimit)                  \
+    X(cuDeviceGetAttribute)           \
+    X(cuDeviceGetName)                \
+    X(cuDeviceGetUuid)                \
+    X(cuEventCreate)                  \
+    X(cuEventQuery)                   \
+    X(cuFuncGetAttribute)             \
+    X(cuFuncGetModule)                \
+    X(cuFuncGetName)                  \
+    X(cuFuncGetParamInfo)             \
+    X(cuFuncLoad)                     \
+    X(cuFuncSetAttribute)             \
+    X(cuFuncSetBlockShape)            \
+    X(cuFuncSetSharedSize)            \
+    X(cuGetErrorName)                 \
+    X(cuGraphChildGraphNodeGetGraph)  \
+    X(cuGraphCreate)                  \
+    X(cuGraphDestroy)                 \
+    X(cuGraphExecGetFlags)            \
+    X(cuGraphExecKernelNodeSetParams) \
+    X(cuGraphGetNodes)                \
+    X(cuGraphKernelNodeGetAttribute)  \
+    X(cuGraphKernelNodeGetParams)     \
+    X(cuGraphLaunch)                  \
+    X(cuGraphMemcpyNodeGetParams)     \
+    X(cuGraphMemsetNodeGetParams)     \
+    X(cuGraphNodeGetType)             \
+    X(cuKernelGetFunction)            \
+    X(cuLaunchCooperativeKernel)      \
+    X(cuLaunchGridAsync)              \
+    X(cuLaunchKernel)                 \
+    X(cuLaunchKernelEx)               \
+    X(cuMemAlloc)                     \
+    X(cuMemFree)                      \
+    X(cuMemFreeHost)                  \
+    X(cuMemHostAlloc)                 \
+    X(cuMemHostGetDevicePointer)      \
+    X(cuMemHostRegister)              \
+    X(cuMemHostUnregister)            \
+    X(cuMemcpyDtoDAsync)              \
+    X(cuMemcpyDtoHAsync)              \
+    X(cuMemcpyHtoDAsync)              \
+    X(cuModuleGetFunction)            \
+    X(cuModuleGetGlobal)              \
+    X(cuModuleLoadData)               \
+    X(cuModuleUnload)                 \
+    X(cuParamSetSize)                 \
+    X(cuParamSetv)                    \
+    X(cuStreamCreate)                 \
+    X(cuStreamGetCtx)                 \
+    X(cuStreamIsCapturing)            \
+    X(cuStreamQuery)                  \
     X(cuThreadExchangeStreamCaptureMode)
 
 #define CUPTI_FUNCTIONS(X)               \
@@ -53,6 +75,7 @@
     X(cuptiActivityGetNumDroppedRecords) \
     X(cuptiActivityRegisterCallbacks)    \
     X(cuptiEnableCallback)               \
+    X(cuptiGetGraphNodeId)               \
     X(cuptiGetResultString)              \
     X(cuptiSubscribe)                    \
     X(cuptiUnsubscribe)

@@ -10,6 +10,11 @@ struct shape {
     uint32_t block[3];
 };
 
+/* From any of the driver's structs that describe a launch. */
+#define SHAPE_OF(arguments)                                                                   \
+    ((struct shape){ { (arguments)->gridDimX, (arguments)->gridDimY, (arguments)->gridDimZ }, \
+                     { (arguments)->blockDimX, (arguments)->blockDimY, (arguments)->blockDimZ } })
+
 static inline uint64_t shape_blocks(const struct shape *shape)
 {
     return (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];

@@ -25,6 +25,8 @@ static void describe(const struct launch *launch, Wire__Launch *wire)
     wire->instrumented = launch->is_instrumented;
     wire->skip_reason = (char *)skip_reason_name(launch->skip_reason);
     SET_IF(wire, device_id, launch->device != NULL, launch->device ? launch->device->ordinal : 0);
+    SET_IF(wire, graph_launch, launch->key.node_id != 0, launch->graph_launch);
+    SET_IF(wire, graph_node, launch->key.node_id != 0, launch->graph_node);
     SET_IF(wire, queued_ns, launch->queued_ns != 0, launch->queued_ns);
 }
 

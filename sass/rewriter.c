@@ -245,6 +245,8 @@ static int rewrite(struct rewriter *rewriter, struct failure *why)
 
     cubin_edit_set_code(rewriter->edit, buffer_bytes(&rewriter->writer.code));
     cubin_edit_set_registers(rewriter->edit, result->registers);
+    result->probe_stack_bytes = rewriter->reservation.stack_bytes;
+    result->has_dynamic_stack = rewriter->reservation.usage.has_dynamic_stack;
     if (rewriter->reservation.stack_bytes)
         cubin_edit_grow_stack(rewriter->edit, rewriter->reservation.stack_bytes);
     return 0;

@@ -23,6 +23,8 @@ struct rewrite_result {
     unsigned registers_without_spills; /* A limit this high would avoid the spill tier; UINT_MAX if none would. */
     bool spills;
     unsigned uniform_counters;
+    uint32_t probe_stack_bytes;
+    bool has_dynamic_stack;
 };
 
 /* Returns -ENOSPC if the probes find no registers, and -ENOTSUP for code that cannot be moved. */

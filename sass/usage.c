@@ -28,19 +28,36 @@ static bool loads_stack_top(const struct sass_arch *arch, const struct sass_inst
            usage_names_stack_pointer(instruction, true);
 }
 
-/* Compiled code loads R1 first, and later only moves it. Any other write, and R1 may hold anything. */
-static bool keeps_stack_pointer(const struct cfg *cfg)
+static bool reads_other_registers(const struct sass_instruction *instruction)
 {
-    bool loaded = false;
+    for (const struct sass_operand *at = instruction->operands; at < instruction->operands + instruction->operand_count;
+         at++)
+        if (!at->written &&
+            (at->file == SASS_FILE_UNIFORM || (at->file == SASS_FILE_REGISTER && at->first != SASS_STACK_POINTER)))
+            return true;
+    return false;
+}
+
+/*
+ * Compiled code loads R1 first, and then moves it to make a frame. Only code that has read R1 can also restore it from
+ * another register: after any other write, R1 may hold anything.
+ */
+static void survey_stack(const struct cfg *cfg, struct usage *usage)
+{
+    bool is_loaded = false, is_read = false;
+    unsigned moves = 0;
+    usage->keeps_stack_pointer = true;
     for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++) {
+        is_read |= is_loaded && usage_names_stack_pointer(at, false);
         if (!usage_names_stack_pointer(at, true))
             continue;
-        if (loads_stack_top(cfg->arch, at))
-            loaded = true;
-        else if (!loaded || !usage_names_stack_pointer(at, false))
-            return false;
+        if (loads_stack_top(cfg->arch, at)) {
+            is_loaded = true;
+            continue;
+        }
+        usage->keeps_stack_pointer &= is_read;
+        usage->has_dynamic_stack |= ++moves > 1 || reads_other_registers(at);
     }
-    return true;
 }
 
 static void note_operand(struct usage *usage, struct scoreboard_tally *tally, const struct sass_operand *operand,
@@ -80,7 +97,8 @@ static unsigned quietest_scoreboard(const struct scoreboard_tally *tally)
 
 struct usage usage_survey(const struct cfg *cfg)
 {
-    struct usage usage = { .keeps_stack_pointer = keeps_stack_pointer(cfg) };
+    struct usage usage = { 0 };
+    survey_stack(cfg, &usage);
     struct scoreboard_tally tally = { 0 };
     for (uint32_t i = 0; i < cfg->instruction_count; i++) {
         const struct sass_instruction *instruction = &cfg->instructions[i];

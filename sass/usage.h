@@ -13,6 +13,7 @@ struct usage {
     unsigned quiet_scoreboard;   /* The least used of those whose count does not matter, or SASS_NO_SCOREBOARD. */
     bool calls_out;
     bool keeps_stack_pointer; /* R1 holds nothing else. */
+    bool has_dynamic_stack;   /* It may recurse or use alloca, and so take more stack than it declares. */
 };
 
 struct usage usage_survey(const struct cfg *cfg);

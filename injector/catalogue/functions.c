@@ -13,7 +13,7 @@ static struct function *retired;
 
 static bool is_stale(const struct function *function)
 {
-    return function->module ? function->module->is_unloaded : function->unload_count != modules_unload_count();
+    return function->module ? function->module->is_unloaded : function->change_count != modules_change_count();
 }
 
 /* Needs the lock. */
@@ -30,7 +30,7 @@ static struct function *find(struct function_key key)
 
 static bool resolve(struct function *function)
 {
-    function->unload_count = modules_unload_count();
+    function->change_count = modules_change_count();
     modules_watch();
     if (driver.cuKernelGetFunction(&function->original, (CUkernel)function->key.handle))
         function->original = function->key.handle;
@@ -78,11 +78,11 @@ struct function *functions_get(struct context *context, CUfunction handle)
 
 static void gather_stale(void)
 {
-    static uint64_t unload_count;
+    static uint64_t change_count;
     HOLD(&lock);
-    if (unload_count == modules_unload_count())
+    if (change_count == modules_change_count())
         return;
-    unload_count = modules_unload_count();
+    change_count = modules_change_count();
     struct function *function, *next;
     HASH_ITER(hh, functions_by_key, function, next)
         find(function->key);

@@ -20,7 +20,7 @@ struct function {
     struct obstacle obstacle;
     struct twins twins;
 
-    uint64_t unload_count;
+    uint64_t change_count;
     struct function *next_stale;
     UT_hash_handle hh;
 };

@@ -1,6 +1,7 @@
 /* Keeps cubins, and works out which module handle each belongs to. */
 #include "injector/catalogue/modules.h"
 
+#include <errno.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -9,7 +10,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct module *loaded, *unloaded;
-static _Atomic uint64_t unload_count;
+static _Atomic uint64_t change_count;
 
 /* This thread's latest watched call. No two have the same number. */
 static _Thread_local uint64_t watched_call;
@@ -41,7 +42,7 @@ void modules_add(CUcontext context, uint32_t id, struct bytes image)
 static void remove_matching(const uint32_t *id, CUcontext context)
 {
     HOLD(&lock);
-    unload_count++;
+    change_count++;
     for (struct module **link = &loaded, *module; (module = *link);) {
         if (id ? module->id != *id : module->context != context) {
             link = &module->next;
@@ -67,9 +68,9 @@ void modules_remove_context(CUcontext context)
     remove_matching(NULL, context);
 }
 
-uint64_t modules_unload_count(void)
+uint64_t modules_change_count(void)
 {
-    return unload_count;
+    return change_count;
 }
 
 void modules_watch(void)
@@ -96,43 +97,49 @@ void modules_pair(CUmodule handle)
         found->handle = handle;
 }
 
-static bool has_kernel(const struct module *module, const char *name)
+void modules_note_launched(CUcontext context, CUmodule handle, uint32_t id)
 {
-    struct cubin_function function;
-    return module->cubin && cubin_find_function(module->cubin, name, &function, NULL) == 0;
+    HOLD(&lock);
+    struct module *module;
+    LL_FOREACH(loaded, module)
+        if (module->context == context && module->id == id && !module->handle) {
+            module->handle = handle;
+            change_count++;
+        }
 }
 
-static bool have_same_image(const struct module *one, const struct module *other)
+/* One that cannot be read may have any. */
+static bool may_have_kernel(const struct module *module, const char *name)
 {
-    return one->image_bytes == other->image_bytes && memcmp(one->image, other->image, one->image_bytes) == 0;
+    struct cubin_function function;
+    return !module->cubin || cubin_find_function(module->cubin, name, &function, NULL) != -ENOENT;
 }
 
 static struct module *find_unpaired(CUcontext context, const char *kernel_name, struct failure *why)
 {
     struct module *module, *found = NULL;
-    bool is_ambiguous = false;
+    unsigned count = 0, watched_count = 0;
     LL_FOREACH(loaded, module) {
-        if (module->context != context || module->handle || !has_kernel(module, kernel_name))
+        if (module->context != context || module->handle || !may_have_kernel(module, kernel_name))
             continue;
-        if (was_watched(module))
-            return module;
-        is_ambiguous |= found && !have_same_image(found, module);
-        found = module;
+        found = was_watched(module) || !watched_count ? module : found;
+        watched_count += was_watched(module);
+        count++;
     }
-    failure_describe(why, is_ambiguous ? "several modules have a kernel of this name, and it could be any of them"
-                                       : "CUPTI showed no readable cubin for its module");
-    return is_ambiguous ? NULL : found;
+    failure_describe(why, count ? "several modules have a kernel of this name, and only its launch shows which it is"
+                                : "CUPTI showed no cubin for its module");
+    return (watched_count ?: count) == 1 ? found : NULL;
 }
 
 const struct module *modules_find(CUcontext context, CUmodule handle, const char *kernel_name, struct failure *why)
 {
     HOLD(&lock);
-    struct module *module;
-    LL_FOREACH(loaded, module)
-        if (module->context == context && module->handle == handle && has_kernel(module, kernel_name))
-            return module;
-    module = find_unpaired(context, kernel_name, why);
-    if (module)
-        module->handle = handle;
-    return module;
+    struct module *module = loaded;
+    while (module && (module->context != context || module->handle != handle))
+        module = module->next;
+    if (!module && !(module = find_unpaired(context, kernel_name, why)))
+        return NULL;
+    module->handle = handle;
+    failure_describe(why, "its module's cubin cannot be read");
+    return module->cubin ? module : NULL;
 }

@@ -31,14 +31,17 @@ void modules_remove_context(CUcontext context);
 /* While set, the modules that this thread loads and unloads are twins, and are not listed. */
 extern _Thread_local bool modules_are_twins;
 
-/* Counts unloaded modules. When it changes, any function handle may have come to mean another function. */
-uint64_t modules_unload_count(void);
+/* When this changes, a function whose module was not found may have come to have one, or to be another function. */
+uint64_t modules_change_count(void);
 
 /* Call before a driver call that may load a module, and then modules_pair or modules_find. */
 void modules_watch(void);
 
 /* Pairs the handle with the module that this thread has loaded since modules_watch, if there is exactly one. */
 void modules_pair(CUmodule handle);
+
+/* Pairs the handle with the module that CUPTI names during a launch from it. */
+void modules_note_launched(CUcontext context, CUmodule handle, uint32_t id);
 
 /* Finds the module behind a handle that has a kernel of this name. Returns NULL rather than guess. */
 const struct module *modules_find(CUcontext context, CUmodule handle, const char *kernel_name, struct failure *why);

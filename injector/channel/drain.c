@@ -87,15 +87,17 @@ static void flush_batch(struct worker *worker)
     worker->flushed_ns = clock_monotonic_ns();
 }
 
-static uint32_t sweep_rings(struct worker *worker, int64_t now_ns)
+static uint32_t sweep_rings(struct worker *worker)
 {
+    /* Read first, so that a ring which then gives nothing has been seen as its writers left it. */
+    bool writers_died = worker->drain->writers_died;
     uint32_t total = 0;
     for (struct ring *ring = worker->rings; ring < worker->rings + worker->ring_count; ring++) {
         uint32_t count = ring_read(ring, &worker->batch, worker->tags);
-        if (!count && worker->drain->writers_died)
+        if (!count && writers_died)
             ring_salvage(ring);
         else if (!count)
-            ring_pass_hole(ring, now_ns);
+            ring_pass_hole(ring, clock_monotonic_ns());
         if (ring_batch_is_full(&worker->batch))
             flush_batch(worker);
         total += count;
@@ -109,7 +111,7 @@ static void *work(void *argument)
     int64_t last_record_ns = 0;
     while (!worker->drain->is_stopping) {
         int64_t now_ns = clock_monotonic_ns();
-        bool found = sweep_rings(worker, now_ns);
+        bool found = sweep_rings(worker);
         last_record_ns = found ? now_ns : last_record_ns;
         bool is_lull = now_ns - last_record_ns > LULL_NS;
         if (is_lull || now_ns - worker->flushed_ns > OLDEST_NS)

@@ -8,11 +8,16 @@ int hooks_install(void (*context_created)(void), struct failure *why);
 
 typedef void hook(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
+/* Has CUPTI name the module of this thread's next launch. With NULL, stops that. */
+void hooks_identify_module(CUmodule handle);
+
+/* In forked children, which cannot use CUDA, and have none of our threads. */
+void hooks_disable(void);
+
 /* launch.c */
 hook hook_before_launch, hook_after_launch;
 
 /* streams.c */
-hook hook_before_graph_launch, hook_after_graph_launch;
 hook hook_before_capture_change, hook_after_capture_change;
 
 /* Returns the stream's context, or NULL if the driver rejects the stream. */

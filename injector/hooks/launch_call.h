@@ -1,16 +1,7 @@
-/* The driver's six calls that launch a kernel, seen as one. */
+/* The driver's calls that launch a kernel, seen as one. */
 #pragma once
 
-#include "common/bytes.h"
-#include "injector/nvidia.h"
-#include "injector/shape.h"
-#include "sass/cubin_edit.h"
-
-struct launch_target {
-    CUfunction function;
-    void **parameters;
-    void **extra;
-};
+#include "injector/plan.h"
 
 struct launch_call {
     struct shape shape;
@@ -18,23 +9,18 @@ struct launch_call {
     bool is_cooperative;
     struct launch_target original;
 
-    enum {
-        CALL_PLAIN,
-        CALL_EXTENDED,
-        CALL_COOPERATIVE
-    } kind;
-    void *arguments; /* CUPTI's, which the driver reads back. */
+    uint32_t shared_bytes;
+
+    /* Where the driver will read the target from, in CUPTI's copy of the arguments. The last two may be NULL. */
+    CUfunction *function_field;
+    void ***parameters_field;
+    void ***extra_field;
+    const CUlaunchConfig *config;   /* cuLaunchKernelEx's. */
+    CUDA_LAUNCH_PARAMS only_device; /* Our copy of cuLaunchCooperativeKernelMultiDevice's list. */
 };
 
-/* Returns false for a call that the driver is sure to refuse. */
+/* Returns false for a call that the driver is sure to refuse, and for one that launches on several GPUs at once. */
 bool launch_call_read(CUpti_CallbackId id, const void *arguments, struct launch_call *out);
-
-/*
- * Lays out the original's parameters, and then `argument`, in `storage`. Both must last until the call returns.
- * Returns false without memory, and for parameters that the driver would refuse.
- */
-bool launch_call_extend(const struct launch_call *call, const struct cubin_function *kernel, uint32_t argument_offset,
-                        struct bytes argument, struct buffer *storage, struct launch_target *out);
 
 /* Changes what the call will launch. */
 void launch_call_aim(const struct launch_call *call, struct launch_target target);

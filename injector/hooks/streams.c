@@ -1,12 +1,24 @@
-/* Calls that start work or a capture on a stream. None may slip in while a twin is being loaded. */
+/* Follows stream captures. None may begin while a twin is being loaded. */
+#include <search.h>
+
 #include "injector/hooks/hooks.h"
 #include "injector/hooks/launch_call.h"
+#include "injector/threads.h"
 
 static _Thread_local struct {
     struct context *context; /* NULL unless the call was admitted. */
     CUstream stream;
     bool was_capturing;
 } current;
+
+/* The streams on which a capture has begun. */
+static pthread_mutex_t origins_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *origins;
+
+static int compare_streams(const void *one, const void *other)
+{
+    return (one > other) - (one < other);
+}
 
 struct context *stream_context(CUstream stream)
 {
@@ -22,41 +34,43 @@ bool stream_is_capturing(CUstream stream)
     return !driver.cuStreamIsCapturing(stream, &status) && status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-static void admit(CUstream stream, bool default_is_per_thread)
+static void add_origin(void)
 {
-    current.stream = stream_as_meant(stream, default_is_per_thread);
-    current.context = stream_context(current.stream);
-    if (current.context)
-        quiet_admit(&current.context->quiet);
+    current.context->quiet.captures++;
+    HOLD(&origins_lock);
+    if (current.stream != CU_STREAM_PER_THREAD)
+        tsearch(current.stream, &origins, compare_streams);
 }
 
-void hook_before_graph_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
+/* A stream that has only joined another's capture can be destroyed, and the capture goes on. */
+static void remove_origin(bool is_destroyed)
 {
-    const cuGraphLaunch_params *arguments = call->functionParams;
-    admit(arguments->hStream, id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz);
-}
-
-void hook_after_graph_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
-{
-    (void)id, (void)call;
-    if (current.context)
-        quiet_leave(&current.context->quiet);
+    HOLD(&origins_lock);
+    if (tdelete(current.stream, &origins, compare_streams) || !is_destroyed)
+        current.context->quiet.captures--;
 }
 
 /* Each of these calls has the stream as its first argument. The legacy stream cannot be captured. */
 void hook_before_capture_change(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
-    admit(*(const CUstream *)call->functionParams, true);
+    current.stream = stream_as_meant(*(const CUstream *)call->functionParams, true);
+    current.context = stream_context(current.stream);
+    if (current.context)
+        quiet_admit(&current.context->quiet);
     current.was_capturing = current.context && stream_is_capturing(current.stream);
 }
 
 /* A call that fails may end a capture all the same, so we ask the stream. */
 void hook_after_capture_change(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    (void)id, (void)call;
     if (!current.context)
         return;
-    current.context->quiet.captures += stream_is_capturing(current.stream) - current.was_capturing;
+    bool is_destroyed = id == CUPTI_DRIVER_TRACE_CBID_cuStreamDestroy_v2 && call_succeeded(call);
+    bool is_capturing = !is_destroyed && stream_is_capturing(current.stream);
+    if (is_capturing && !current.was_capturing)
+        add_origin();
+    else if (current.was_capturing && !is_capturing)
+        remove_origin(is_destroyed);
     quiet_leave(&current.context->quiet);
 }

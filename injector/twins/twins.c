@@ -4,6 +4,7 @@
 #include "common/macros.h"
 #include "injector/threads.h"
 #include "injector/twins/image.h"
+#include "injector/twins/stack.h"
 
 static _Atomic uint64_t attribute_changes = 1;
 
@@ -107,17 +108,20 @@ enum skip_reason twins_get(struct function *function, unsigned register_limit, s
         *why = twin->obstacle.why;
         return twin->obstacle.reason;
     }
+    if (driver_check(twin->refusal, "launch its twin", why))
+        return SKIP_LAUNCH_FAILED;
     enum skip_reason reason = twin->function ? SKIP_NONE : make(function, register_limit, why);
     if (reason)
         return reason;
     *out = choose(&function->twins, register_limit);
+    if (stack_make_room(function->key.context, function->code.stack_bytes, &(*out)->rewrite, why))
+        return SKIP_CONTEXT_BUSY;
     return copy_attributes(function->original, *out, why) ? SKIP_LOAD_FAILED : SKIP_NONE;
 }
 
-void twins_reject(struct twins *twins, struct twin *twin, const struct failure *why)
+void twins_reject(struct twin *twin, CUresult refusal)
 {
-    HOLD(&twins->lock);
-    twin->obstacle = (struct obstacle){ SKIP_LAUNCH_FAILED, *why };
+    twin->refusal = refusal;
 }
 
 void twins_unload(struct twins *twins)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "injector/skip.h"
 #include "injector/twins/module_state.h"
@@ -14,6 +15,7 @@ struct twin {
     struct constant_copy constants;
     uint64_t attribute_changes;
     struct obstacle obstacle;
+    _Atomic CUresult refusal;
 };
 
 /* One function's twins. Which of them a launch takes depends on the registers that its shape leaves. */
@@ -35,7 +37,7 @@ struct function;
 enum skip_reason twins_get(struct function *function, unsigned register_limit, struct twin **out, struct failure *why);
 
 /* Keeps later launches from a twin that the driver has refused, where it took the original. */
-void twins_reject(struct twins *twins, struct twin *twin, const struct failure *why);
+void twins_reject(struct twin *twin, CUresult refusal);
 
 /* Call after the program has set an attribute of any function. */
 void twins_note_attribute_change(void);

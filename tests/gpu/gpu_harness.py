@@ -43,6 +43,15 @@ class Trace:
     def causes(self):
         return dict(self.rows("SELECT cause, sum(count) FROM diagnostics GROUP BY 1"))
 
+    def counts_of(self, opcode):
+        """The warp and thread count of the opcode in each launch that has it."""
+        return self.decoded(
+            f"""SELECT sum(c.warp_count), sum(c.thread_count)
+                FROM launches l JOIN launch_counts c ON c.launch_id = l.id
+                JOIN instructions i ON i.kernel_id = l.kernel_id AND i.pc = c.pc
+                WHERE i.opcode = '{opcode}' GROUP BY l.process_id, l.seq ORDER BY l.process_id, l.seq"""
+        )
+
     def assert_whole(self, allowed=()):
         assert self.process.returncode == 0, self.process.stderr
         assert [row for row in self.rows("SELECT cause, message FROM diagnostics") if row[0] not in allowed] == []
@@ -64,6 +73,15 @@ class Lab:
         command = [gputrace, "run", "--db", database, "--collect", collect, *options, self.programs / program]
         process = run([*command, *arguments], GPUTRACE_SOCKET=self.folder / "none.sock", **variables)
         return Trace(process, gputrace, database)
+
+    def unchanged(self, *command, **options):
+        """Traces a program, and checks that it prints and returns what it does untraced."""
+        expected, trace = self.untraced(*command), self.trace(*command, **options)
+        assert expected.stdout or expected.returncode == 0, expected.stderr
+        assert "error" not in expected.stderr
+        assert trace.process.stdout.splitlines() == expected.stdout.splitlines(), trace.process.stderr[-1500:]
+        assert trace.process.returncode == expected.returncode, trace.process.stderr[-1500:]
+        return trace
 
     def profile(self, options, program, *arguments):
         """Nsight Compute's CSV, as lists of cells."""

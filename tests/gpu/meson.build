@@ -1,9 +1,9 @@
 # Built everywhere, so that a machine without a GPU still checks that they compile.
-foreach name : ['accesses', 'counts', 'guest']
+foreach name : ['accesses', 'counts', 'graphs', 'guest', 'launches']
   custom_target(
     input: 'programs' / name + '.cu',
     output: name,
-    depend_files: 'programs/check.cuh',
+    depend_files: ['programs/check.cuh', 'programs/work.cuh'],
     command: [nvcc, '-O3', '-std=c++17', '-arch=sm_90', '-o', '@OUTPUT@', '@INPUT@'],
     build_by_default: true,
   )
@@ -20,3 +20,28 @@ if fs.exists(cuda_home / 'include' / 'cublas_v2.h')
     build_by_default: true,
   )
 endif
+
+# The same sources mean different things to a twin when they are compiled whole, linked, or for debugging.
+compile_quietly = [
+  nvcc, '-std=c++17', '-arch=sm_90', '-Xptxas=--suppress-stack-size-warning', '-Xnvlink=--suppress-stack-size-warning',
+]
+linked_sources = ['programs/linked.cu', 'programs/linked_callees.cu']
+foreach name, recipe : {
+  'linked': [linked_sources, '-rdc=true'],
+  'linked_debug': [linked_sources, ['-rdc=true', '-G']],
+  'linked_launch': ['programs/linked_launch.cu', '-rdc=true'],
+  'module_state': ['programs/module_state.cu', []],
+  'module_state_debug': ['programs/module_state.cu', '-G'],
+  'module_state_linked': ['programs/module_state.cu', '-rdc=true'],
+  'module_state_loader': ['programs/module_state_loader.cu', []],
+  'module_state_plugin_3.cubin': ['programs/module_state_plugin.cu', ['-cubin', '-G', '-DROUNDS=3']],
+  'module_state_plugin_5.cubin': ['programs/module_state_plugin.cu', ['-cubin', '-G', '-DROUNDS=5']],
+}
+  custom_target(
+    input: recipe[0],
+    output: name,
+    depend_files: 'programs/check.cuh',
+    command: [compile_quietly, recipe[1], '-o', '@OUTPUT@', '@INPUT@'],
+    build_by_default: true,
+  )
+endforeach

@@ -6,16 +6,6 @@ from gpu_harness import TIERS
 pytestmark = pytest.mark.gpu
 
 
-def counts_of(trace, opcode):
-    """The warp and thread count of the opcode in each launch."""
-    return trace.decoded(
-        f"""SELECT sum(c.warp_count), sum(c.thread_count)
-            FROM launches l JOIN launch_counts c ON c.launch_id = l.id
-            JOIN instructions i ON i.kernel_id = l.kernel_id AND i.pc = c.pc
-            WHERE i.opcode = '{opcode}' GROUP BY l.seq ORDER BY l.seq"""
-    )
-
-
 def model(warps, copies):
     """`warps` lists, for each time that a warp enters the loop, its lanes' trip counts."""
     return [(copies * sum(map(max, warps)), copies * sum(map(sum, warps)))]
@@ -33,14 +23,14 @@ def test_two_sided_divergence(lab, tier):
     trace = traced(lab, "two_sided", tier)
     one_side = [[lane + 1 for lane in range(32) if (lane + turn) % 3] for turn in range(10)]
     other_side = [[40 - lane for lane in range(32) if not (lane + turn) % 3] for turn in range(10)]
-    assert counts_of(trace, "BREV") == model(one_side, 300 * 3)
-    assert counts_of(trace, "POPC") == model(other_side, 300 * 3)
+    assert trace.counts_of("BREV") == model(one_side, 300 * 3)
+    assert trace.counts_of("POPC") == model(other_side, 300 * 3)
 
 
 @pytest.mark.parametrize("tier", TIERS)
 def test_staggered_exits(lab, tier):
     warps = [[thread * 7 % 50 + 1 for thread in range(first, min(first + 32, 80))] for first in (0, 32, 64)]
-    assert counts_of(traced(lab, "staggered", tier), "BREV") == model(warps, 300)
+    assert traced(lab, "staggered", tier).counts_of("BREV") == model(warps, 300)
 
 
 def test_divergent_totals_equal_nsight_computes_in_every_tier(lab):
@@ -56,7 +46,7 @@ def test_divergent_totals_equal_nsight_computes_in_every_tier(lab):
 def test_a_block_run_more_than_2_to_the_32_times(lab, tier):
     runs = 1056 * 8 * 520_000
     assert runs > 2**32
-    assert counts_of(traced(lab, "many_warps", tier), "BREV") == [(runs, 32 * runs)]
+    assert traced(lab, "many_warps", tier).counts_of("BREV") == [(runs, 32 * runs)]
 
 
 @pytest.mark.parametrize(
@@ -65,13 +55,13 @@ def test_a_block_run_more_than_2_to_the_32_times(lab, tier):
 )
 def test_a_single_counter_passes_2_to_the_32(lab, case, tier, runs):
     assert 31 * runs > 2**32, "it is the absent lanes that are counted"
-    assert counts_of(traced(lab, case, tier), "BREV") == [(runs, runs)]
+    assert traced(lab, case, tier).counts_of("BREV") == [(runs, runs)]
 
 
 @pytest.mark.parametrize("tier", TIERS)
 def test_four_streams_at_once_get_four_answers(lab, tier):
     trace = traced(lab, "streams", tier)
     trips = [1, *(1_000_000 + 100_003 * i for i in range(4))]
-    assert counts_of(trace, "BREV") == [(16 * count, 512 * count) for count in trips]
+    assert trace.counts_of("BREV") == [(16 * count, 512 * count) for count in trips]
     overlap = "SELECT count(DISTINCT stream), max(start_ns) < min(end_ns) FROM launches WHERE seq > 0"
     assert trace.rows(overlap) == [(4, 1)]

@@ -8,19 +8,10 @@ BOTH = "counts,accesses"
 SKIPS = "SELECT kernel_name, skip_reason FROM launches ORDER BY seq"
 
 
-def unchanged(lab, *cases, **options):
-    expected, trace = lab.untraced("guest", *cases), lab.trace("guest", *cases, **options)
-    assert expected.stderr == ""
-    assert (trace.process.returncode, trace.process.stdout) == (expected.returncode, expected.stdout), (
-        trace.process.stderr
-    )
-    return trace
-
-
 @pytest.mark.parametrize(("collect", "tier"), [("counts", ""), (BOTH, ""), (BOTH, "spill")])
 def test_module_state_calls_and_special_launches(lab, collect, tier):
-    cases = ["variables", "calls", "cooperative", "attributes", "packed_parameters", "sort"]
-    trace = unchanged(lab, *cases, collect=collect, GPUTRACE_TIER=tier)
+    cases = ["variables", "calls", "cooperative", "attributes", "sort"]
+    trace = lab.unchanged("guest", *cases, collect=collect, GPUTRACE_TIER=tier)
     trace.assert_whole(allowed=["calls_not_traced", "accesses_not_decoded"])
     assert trace.causes()["calls_not_traced"] >= 1, "printf is such a call"
     assert trace.rows("SELECT count(*) FROM launches WHERE kernel_name = 'swap_in_cluster'") == [(2,)]
@@ -29,27 +20,20 @@ def test_module_state_calls_and_special_launches(lab, collect, tier):
 @pytest.mark.parametrize("collect", ["counts", BOTH])
 @pytest.mark.parametrize(("case", "launches"), [("threads", 16000), ("reset", 3), ("fork", 2), ("no_wait", 1)])
 def test_every_launch_is_counted(lab, case, launches, collect):
-    trace = unchanged(lab, case, collect=collect)
+    trace = lab.unchanged("guest", case, collect=collect)
     trace.assert_whole()
     per_block = "SELECT count(*), count(DISTINCT warp_instructions * 1.0 / grid_x), count(end_ns) FROM launches"
     assert trace.rows(per_block) == [(launches, 1, launches)]
 
 
-def test_a_capture_survives_and_its_launches_are_timed(lab):
-    rows = unchanged(lab, "graph").rows(SKIPS)
-    assert sorted(rows, key=str) == sorted(
-        [*[("add_one", None), ("add_one", "graph")] * 2, ("use_variables", "context_busy"), ("use_variables", None)],
-        key=str,
-    )
-
-
-def test_a_kernel_that_waits_for_the_next_does_not_hang(lab):
-    rows = unchanged(lab, "handshake").rows(SKIPS)
-    assert rows == [("wait_for_flag", None), ("add_one", "context_busy"), ("add_one", None)]
+def test_a_capture_survives_launches_beside_it(lab):
+    rows = lab.unchanged("guest", "graph").rows(SKIPS)
+    beside = [("add_one", None), ("add_one", None), ("use_variables", "context_busy")]
+    assert rows == [*beside, ("add_one", None), ("add_one", None), ("use_variables", None)]
 
 
 def test_a_fault_leaves_null_counts_and_the_access_that_caused_it(lab):
-    trace = unchanged(lab, "fault", collect=BOTH)
+    trace = lab.unchanged("guest", "fault", collect=BOTH)
     assert trace.rows("SELECT instrumented, warp_instructions FROM launches") == [(1, None)]
     assert trace.causes()["results_lost"] == 1
     assert trace.decoded("SELECT address FROM accesses") == [(256,)]
@@ -57,10 +41,10 @@ def test_a_fault_leaves_null_counts_and_the_access_that_caused_it(lab):
 
 def test_selection_leaves_other_launches_alone(lab):
     options = ["--kernel", "use_var", "--skip", "1", "--every", "2"]
-    rows = unchanged(lab, "variables", "calls", options=options).rows(SKIPS)
+    rows = lab.unchanged("guest", "variables", "calls", options=options).rows(SKIPS)
     assert [reason for _, reason in rows] == ["not_selected", None, "not_selected", None, "not_selected"]
 
 
 def test_timeline_alone_rewrites_nothing(lab):
-    trace = unchanged(lab, "variables", collect="timeline")
+    trace = lab.unchanged("guest", "variables", collect="timeline")
     assert trace.rows("SELECT instrumented, skip_reason, duration_ns > 0 FROM launches") == [(0, None, 1)] * 4

@@ -1,13 +1,5 @@
 // Loops whose trip counts a CPU can work out. Each body holds an opcode, BREV or POPC, that appears nowhere else.
-#include "check.cuh"
-
-static __device__ __forceinline__ uint32_t reverse_often(uint32_t value, uint32_t trips)
-{
-#pragma unroll 1
-    for (uint32_t i = 0; i < trips; i++)
-        value = __brev(value + i);
-    return value;
-}
+#include "work.cuh"
 
 extern "C" __global__ void even_loop(uint32_t *out, uint32_t trips)
 {

@@ -1,7 +1,6 @@
 // Things that programs do, which a tracer could change or hang.
 #include <cooperative_groups.h>
 #include <cub/device/device_radix_sort.cuh>
-#include <cuda.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -91,17 +90,6 @@ static void attributes(uint32_t *out)
     swap_in_cluster<<<4, 32, 100000>>>(out);
 }
 
-static void packed_parameters(uint32_t *out)
-{
-    void *launch;
-    cudaFunction_t function;
-    CHECK(cudaGetDriverEntryPointByVersion("cuLaunchKernel", &launch, 12000, cudaEnableDefault));
-    CHECK(cudaGetFuncBySymbol(&function, reinterpret_cast<void *>(add_one)));
-    size_t size = sizeof out;
-    void *extra[] = { CU_LAUNCH_PARAM_BUFFER_POINTER, &out, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END };
-    CHECK(reinterpret_cast<decltype(&cuLaunchKernel)>(launch)(function, 2, 1, 1, 32, 1, 1, 0, nullptr, nullptr, extra));
-}
-
 static void graph(uint32_t *out)
 {
     cudaStream_t captured, other;
@@ -120,26 +108,6 @@ static void graph(uint32_t *out)
     CHECK(cudaGraphLaunch(exec, captured));
     CHECK(cudaGraphLaunch(exec, captured));
     use_variables<<<1, 1, 0, other>>>(out + 100);
-}
-
-extern "C" __global__ void wait_for_flag(volatile uint32_t *flag)
-{
-    while (!*flag)
-        __nanosleep(1000000);
-}
-
-// The first kernel ends only once the second has run.
-static void handshake(uint32_t *out)
-{
-    cudaFuncAttributes loaded;
-    CHECK(cudaFuncGetAttributes(&loaded, add_one));
-    cudaStream_t first, second;
-    CHECK(cudaStreamCreateWithFlags(&first, cudaStreamNonBlocking));
-    CHECK(cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking));
-    wait_for_flag<<<1, 1, 0, first>>>(out);
-    add_one<<<1, 32, 0, second>>>(out);
-    CHECK(cudaDeviceSynchronize());
-    add_one<<<1, 32, 0, second>>>(out);
 }
 
 static void threads(uint32_t *out)
@@ -208,9 +176,7 @@ int main(int argc, char **argv)
                   { "calls", [&] { call_functions<<<1, 64>>>(out), print_checksum(out, 64); } },
                   { "cooperative", [&] { cooperative(out); } },
                   { "attributes", [&] { attributes(out); } },
-                  { "packed_parameters", [&] { packed_parameters(out); } },
                   { "graph", [&] { graph(out); } },
-                  { "handshake", [&] { handshake(out); } },
                   { "threads", [&] { threads(out); } },
                   { "sort", [&] { sort(out); } },
                   { "reset", [&] { reset(out); } },

@@ -1,0 +1,87 @@
+/* Learns a new executable graph's nodes, and the ids under which CUPTI will report them. */
+#include <errno.h>
+
+#include "injector/graphs/execs.h"
+#include "injector/graphs/graphs.h"
+#include "injector/uplink.h"
+
+/* Every call that instantiates a graph starts with these. */
+typedef cuGraphInstantiateWithFlags_params instantiate_params;
+
+/* From one hook to the other. */
+static _Thread_local struct exec *nascent;
+static _Thread_local struct failure unfit;
+
+static int index_sources(struct exec *exec, struct failure *why)
+{
+    for (struct node *node = survey_begin(&exec->survey); node < survey_end(&exec->survey); node++) {
+        HASH_ADD(by_source, exec->by_source, source, sizeof node->source, node);
+        if (!node->by_source.tbl)
+            return FAIL(why, -ENOMEM, "there was no memory to follow it");
+    }
+    return 0;
+}
+
+void graphs_before_instantiate(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    const instantiate_params *arguments = call->functionParams;
+    nascent = arguments->hGraph && uplink_is_open() ? calloc(1, sizeof *nascent) : NULL;
+    if (!nascent)
+        return;
+    nascent->source = arguments->hGraph;
+    nascent->is_untraceable = survey_take(&nascent->survey, nascent->source, &unfit) || index_sources(nascent, &unfit);
+}
+
+void graphs_note_clone(CUgraphNode clone, CUgraphNode original)
+{
+    struct node *node = nascent ? exec_find_node(nascent, original) : NULL;
+    if (!node || node->clone)
+        return;
+    node->clone = clone;
+    HASH_ADD(by_clone, nascent->by_clone, clone, sizeof clone, node);
+    node->clone = node->by_clone.tbl ? clone : NULL;
+}
+
+void graphs_note_clone_gone(CUgraphNode clone)
+{
+    struct node *node = NULL;
+    if (nascent)
+        HASH_FIND(by_clone, nascent->by_clone, &clone, sizeof clone, node);
+    if (!node)
+        return;
+    HASH_DELETE(by_clone, nascent->by_clone, node);
+    node->clone = NULL;
+}
+
+/* The driver renumbers a child graph's clones as it flattens the graph, so ids are read only now. */
+static int finish(struct exec *exec, struct failure *why)
+{
+    cuuint64_t flags = 0;
+    driver.cuGraphExecGetFlags(exec->handle, &flags);
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+        return FAIL(why, -ENOTSUP, "kernels may launch it");
+    for (struct node *node = survey_begin(&exec->survey); node < survey_end(&exec->survey); node++)
+        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL &&
+            (!node->clone || cupti.cuptiGetGraphNodeId(node->clone, &node->id)))
+            return FAIL(why, -ENOTSUP, "CUPTI did not show how it numbers the nodes");
+    return 0;
+}
+
+void graphs_after_instantiate(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    AUTO(exec_free) struct exec *exec = TAKE(nascent);
+    if (!call_succeeded(call))
+        return;
+    CUgraphExec handle = *((const instantiate_params *)call->functionParams)->phGraphExec;
+    /* One that went with its context may have left its handle to this one. */
+    AUTO(exec_free) struct exec *predecessor = execs_remove(handle);
+    if (!exec)
+        return;
+    exec->handle = handle;
+    if (exec->is_untraceable || finish(exec, &unfit))
+        exec_give_up(exec, unfit.message);
+    else if (execs_add(exec))
+        exec = NULL;
+}

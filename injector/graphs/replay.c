@@ -1,0 +1,137 @@
+/* Plans each kernel node of a replay as a launch of its own, and sets the node to run what the plan says. */
+#include "injector/graphs/constants.h"
+#include "injector/graphs/graphs.h"
+#include "injector/hooks/launch_call.h"
+#include "injector/uplink.h"
+
+/* This thread's replay, from one hook to the other. */
+static _Thread_local struct replay {
+    struct exec *exec; /* NULL unless it is traced. */
+    CUstream stream;
+    struct plan *plans;       /* By kernel_index. One without a function has no launch. */
+    struct context *contexts; /* The newest that there was. */
+    struct context *stream_context;
+} current;
+
+#define FOR_EACH_KERNEL(node)                                                                                       \
+    for (struct node *node = survey_begin(&current.exec->survey); node < survey_end(&current.exec->survey); node++) \
+        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL)
+
+static void prepare_node(const struct node *node, uint32_t correlation_id)
+{
+    static const struct obstacle CHANGED_CONSTANTS = {
+        SKIP_MODULE_STATE, { "its graph may change the __constant__ variables that it reads" }
+    };
+    AUTO(context_leave) struct context_visit visit = context_enter(node->params.context);
+    struct function *function = visit.is_inside ? functions_get(node->params.context, node->params.function) : NULL;
+    if (!function)
+        return;
+    struct plan *plan = &current.plans[node->kernel_index];
+    *plan = (struct plan){
+        .function = function,
+        .is_cooperative = node->is_cooperative,
+        .obstacle = constants_may_change(current.exec, function) ? &CHANGED_CONSTANTS : NULL,
+        .launch = { .key = { correlation_id, node->id },
+                    .graph_launch = current.exec->replay_count,
+                    .graph_node = node->kernel_index,
+                    .shape = node->params.shape },
+    };
+    plan_prepare(plan, current.stream);
+}
+
+static void commit_node(struct node *node)
+{
+    struct plan *plan = &current.plans[node->kernel_index];
+    struct launch_target twin;
+    if (plan->function && plan_commit(plan, node_params_target(&node->params), &twin)) {
+        CUresult result = node_params_apply(&node->params, twin, current.exec->handle, node->source);
+        node->holds_twin |= !result;
+        if (result) {
+            launches_demote(plan->launch.key);
+            plan_fall_back(plan, result);
+        }
+    }
+    plan_release(plan);
+    if (!plan->twin)
+        exec_restore(current.exec, node, node + 1);
+}
+
+static bool is_involved(const struct context *context)
+{
+    for (uint32_t i = 0; current.exec && i < current.exec->survey.kernel_count; i++)
+        if (current.plans[i].launch.context == context)
+            return true;
+    return context == current.stream_context;
+}
+
+/* Always in the list's order, so that two replays cannot hold each other up. */
+static void pass_gates(void (*pass)(struct quiet *))
+{
+    for (struct context *context = current.contexts; context; context = context->next)
+        if (is_involved(context))
+            pass(&context->quiet);
+}
+
+static void prepare_replay(struct exec *exec, uint32_t correlation_id)
+{
+    bool is_traced = uplink_is_open() && current.stream_context && !stream_is_capturing(current.stream);
+    current.plans = is_traced ? calloc(exec->survey.kernel_count + 1, sizeof *current.plans) : NULL;
+    if (!current.plans) {
+        exec_restore(exec, survey_begin(&exec->survey), survey_end(&exec->survey));
+        return;
+    }
+    current.exec = exec;
+    launches_wait_for_room(exec->survey.kernel_count);
+    FOR_EACH_KERNEL(node)
+        if (!node->is_disabled)
+            prepare_node(node, correlation_id);
+}
+
+void graphs_before_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    const cuGraphLaunch_params *arguments = call->functionParams;
+    current = (struct replay){ .stream = stream_as_meant(arguments->hStream,
+                                                         id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz) };
+    current.stream_context = stream_context(current.stream);
+    struct exec *exec = execs_find(arguments->hGraph);
+    if (exec && !exec->is_untraceable)
+        prepare_replay(exec, call->correlationId);
+    current.contexts = contexts_first();
+    pass_gates(quiet_admit);
+    if (current.exec)
+        FOR_EACH_KERNEL(node)
+            commit_node(node);
+}
+
+/* The program must get the result that its own kernels would have had. */
+static void replay_originals_instead(CUresult *result)
+{
+    CUresult refusal = *result;
+    bool had_twins = false;
+    FOR_EACH_KERNEL(node)
+        if (current.plans[node->kernel_index].twin) {
+            had_twins = true;
+            launches_demote(current.plans[node->kernel_index].launch.key);
+            exec_restore(current.exec, node, node + 1);
+        }
+    if (!had_twins || (*result = driver.cuGraphLaunch(current.exec->handle, current.stream)))
+        return;
+    struct failure why;
+    driver_check(refusal, "launch it with twins", &why);
+    exec_give_up(current.exec, why.message);
+}
+
+void graphs_after_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    if (current.exec && !call_succeeded(call))
+        replay_originals_instead(call->functionReturnValue);
+    if (current.exec && call_succeeded(call))
+        current.exec->replay_count++;
+    else if (current.exec)
+        for (uint32_t i = current.exec->survey.kernel_count; i-- > 0;)
+            if (current.plans[i].function)
+                plan_cancel(&current.plans[i]);
+    pass_gates(quiet_leave);
+    free(current.plans);
+}

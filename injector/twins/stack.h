@@ -1,0 +1,12 @@
+/* Probes save registers below the kernel's deepest frame, which a program may have left no room for. */
+#pragma once
+
+#include "injector/contexts.h"
+#include "sass/rewriter.h"
+
+/* Raises the current context's stack limit if the twin needs that. Returns 0 or -EBUSY. */
+int stack_make_room(struct context *context, uint32_t declared_bytes, const struct rewrite_result *twin,
+                    struct failure *why);
+
+/* The limit as it would be without us. */
+size_t stack_limit_as_seen(const struct context *context, size_t limit);

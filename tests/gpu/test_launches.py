@@ -1,0 +1,33 @@
+"""Every way to launch a kernel in programs/launches.cu, and kernels that wait for each other."""
+
+import pytest
+
+pytestmark = pytest.mark.gpu
+
+BOTH = "counts,accesses"
+
+# How often each launch's warps run BREV in all.
+TRIPS = {
+    "direct_calls": list(range(1, 11)),
+    "legacy_calls": [2, 4, 12],
+    "multi_device": [5],
+    "dependent_launch": [50_000, 7] * 2,
+    "ptx": [3],
+    "namesakes": [1, 2] * 2,
+    "contexts": [4] * 30,
+}
+
+
+@pytest.mark.parametrize("case", TRIPS)
+def test_each_launch_is_counted(lab, case):
+    trace = lab.unchanged("launches", case, collect=BOTH)
+    trace.assert_whole()
+    assert [warps for warps, _ in trace.counts_of("BREV")] == TRIPS[case]
+
+
+@pytest.mark.parametrize("collect", ["timeline", "counts", BOTH])
+@pytest.mark.parametrize("case", ["one_thread", "two_threads", "persistent"])
+def test_a_kernel_that_waits_to_be_released_finishes(lab, case, collect):
+    trace = lab.unchanged("launches", case, collect=collect)
+    expected = [(0, None, 1)] * 2 if collect == "timeline" else [(1, None, 1), (0, "context_busy", 1)]
+    assert trace.rows("SELECT instrumented, skip_reason, end_ns > 0 FROM launches ORDER BY seq") == expected
