@@ -24,9 +24,13 @@ static uint32_t cut_blocks(const struct cfg *cfg, struct counting_block *blocks)
     uint32_t count = 0;
     for (const struct cfg_block *basic = cfg->blocks; basic < cfg->blocks + cfg->block_count; basic++) {
         uint32_t first = basic->first, last = basic->first + basic->length - 1;
+        bool is_collective = false;
         for (uint32_t i = first; i <= last; i++) {
-            if (i < last && cfg->instructions[i].flow == SASS_FLOW_NEXT)
+            enum sass_flow flow = cfg->instructions[i].flow;
+            /* No probe can stand inside a collective region, so even a barrier does not cut one. */
+            if (i < last && (is_collective ? flow != SASS_FLOW_COLLECTIVE_END : flow == SASS_FLOW_NEXT))
                 continue;
+            is_collective = flow == SASS_FLOW_COLLECTIVE_BEGIN;
             if (blocks)
                 blocks[count] = describe_block(cfg, first, i, basic->call_loop_depth);
             count++;

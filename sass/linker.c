@@ -24,6 +24,12 @@ static bool is_local_access(const struct sass_instruction *instruction)
     return instruction->memory == SASS_MEMORY_DECODED && instruction->access.space == MEMORY_LOCAL;
 }
 
+static bool reads_input(const struct sass_access *access)
+{
+    return access->base == SASS_RZ && access->kind == MEMORY_LOAD &&
+           (size_t)access->offset + access->width_bytes <= sizeof(struct probe_input);
+}
+
 static bool breaks_rules(const struct sass_arch *arch, const struct sass_instruction *instruction)
 {
     for (int i = 0; i < instruction->operand_count; i++)
@@ -31,22 +37,27 @@ static bool breaks_rules(const struct sass_arch *arch, const struct sass_instruc
             return true;
     if (is_local_access(instruction)) {
         const struct sass_access *access = &instruction->access;
-        return access->width_bytes > STACK_ALIGNMENT || access->uniform != arch->uniform_zero ||
-               (access->base != SASS_RZ && access->base != SASS_STACK_POINTER);
+        return access->width_bytes > STACK_ALIGNMENT || access->uniform != arch->uniform_zero || access->offset < 0 ||
+               (access->base != SASS_STACK_POINTER && !reads_input(access));
     }
+    if (instruction->memory == SASS_MEMORY_UNDECODED ||
+        (instruction->memory == SASS_MEMORY_DECODED && instruction->access.space == MEMORY_SHARED))
+        return true;
+    if (instruction->flow == SASS_FLOW_EXIT)
+        return instruction->conditional;
     if (usage_names_stack_pointer(instruction, false) && !usage_names_stack_pointer(instruction, true))
         return true;
     return instruction->constant_bank > 0 ||
-           (instruction->flow != SASS_FLOW_NEXT && instruction->flow != SASS_FLOW_BRANCH &&
-            instruction->flow != SASS_FLOW_EXIT);
+           (instruction->flow != SASS_FLOW_NEXT && instruction->flow != SASS_FLOW_BRANCH);
 }
 
 static int measure(struct compiled_probe *probe, struct failure *why)
 {
     const struct cfg *cfg = probe->cfg;
-    uint32_t frame_bytes = 0;
+    uint32_t frame_bytes = 0, exits = 0;
     for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++) {
-        if (breaks_rules(cfg->arch, at))
+        exits += at->flow == SASS_FLOW_EXIT;
+        if (exits > 1 || breaks_rules(cfg->arch, at))
             return FAIL(why, -ENOTSUP,
                         "the probe's %s at %#x parts the lanes, calls, or uses memory that a probe cannot",
                         at->mnemonic, at->pc);

@@ -4,7 +4,8 @@
  * A probe is compiled as a kernel, whose one parameter becomes the twin's extra parameter. The active lanes of a warp
  * run it together, and each finds a probe_input at address 0 of its local memory. It calls nothing,
  * and never parts the lanes: if some of them waited for others, the warp could turn to another of the program's
- * diverged paths, which shares the uniform registers that the probe is using.
+ * diverged paths, which shares the uniform registers that the probe is using. It leaves by one exit, which a
+ * __syncwarp() at its end ensures. It only reads its input, and leaves shared memory alone.
  */
 #pragma once
 

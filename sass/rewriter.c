@@ -28,6 +28,7 @@ struct rewriter {
     struct counter_probe counter;
     struct loan access_loan;
     uint32_t access_probe_pc;
+    uint32_t counters_emitted;
     uint32_t *counter_at; /* For each instruction, the block that is counted there, or NO_COUNTER. */
 };
 
@@ -125,8 +126,10 @@ static bool flushes(const struct rewriter *rewriter, const struct sass_instructi
 
 static void emit_count(struct rewriter *rewriter, uint32_t index)
 {
-    if (rewriter->counter_at[index] != NO_COUNTER)
-        counter_probe_emit_count(&rewriter->counter, &rewriter->writer, rewriter->counter_at[index]);
+    if (rewriter->counter_at[index] == NO_COUNTER)
+        return;
+    counter_probe_emit_count(&rewriter->counter, &rewriter->writer, rewriter->counter_at[index]);
+    rewriter->counters_emitted++;
 }
 
 static void emit_entry(struct rewriter *rewriter)
@@ -223,6 +226,8 @@ static int write_code(struct rewriter *rewriter, struct failure *why)
         if (err)
             return err;
     }
+    if (rewriter->counters_emitted != request->block_count)
+        return FAIL(why, -ENOTSUP, "one of its blocks has no place for a counter");
     return sass_writer_finish(writer) ? FAIL(why, -ENOMEM, "out of memory") : 0;
 }
 
