@@ -28,7 +28,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Generate the decoder's tables. Needs nvdisasm and ptxas on PATH.")
     parser.add_argument("architecture", choices=ARCHITECTURES)
     parser.add_argument("--output", type=Path, help="default: decoder_tables.c in the architecture's folder")
-    parser.add_argument("--seed", type=int, default=0, help="of the random search; the tables should not depend on it")
+    parser.add_argument("--seed", type=int, default=0, help="of the random search")
     arguments = parser.parse_args()
     architecture = ARCHITECTURES[arguments.architecture]
     with tempfile.TemporaryDirectory() as scratch:

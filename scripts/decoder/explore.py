@@ -26,7 +26,7 @@ class Opcode:
     layout_count: int = 0
     tried: set[int] = field(default_factory=set)
     mutated: set[Form] = field(default_factory=set)
-    modifiers_seen: set[str] = field(default_factory=set)
+    modifier_examples: dict[str, int] = field(default_factory=dict)
 
     def forms(self) -> list[Form]:
         return list(dict.fromkeys(form for form in self.samples.values() if form))
@@ -83,9 +83,8 @@ class Opcode:
         """Samples with a modifier that no earlier one had. It may allow others that the form's example does not."""
         novel = []
         for form in filter(None, self.samples.values()):
-            modifiers = form.text.partition(" ")[0].split(".")
-            if not self.modifiers_seen.issuperset(modifiers):
-                self.modifiers_seen.update(modifiers)
+            if new := [name for name in form.text.partition(" ")[0].split(".") if name not in self.modifier_examples]:
+                self.modifier_examples.update(dict.fromkeys(new, form.example))
                 novel.append(form)
         return novel
 

@@ -9,6 +9,7 @@ from .nvdisasm import Nvdisasm
 from .words import BODY, OPCODE, flips, subsets
 
 MOST_BITS = 6  # So that a set of values fits in 64 bits.
+MOST_BACKGROUNDS = 32
 
 
 class Modifier(NamedTuple):
@@ -20,31 +21,44 @@ def find_reserved(nvdisasm: Nvdisasm, opcodes: dict[int, Opcode]) -> dict[int, l
     examples = flawed_examples(nvdisasm, opcodes)
     nvdisasm.ask(other for word in examples for other in flips(word, BODY.mask))
     masks = {word: mask for word in examples if 0 < (mask := flaw_mask(nvdisasm, word)).bit_count() <= MOST_BITS}
-    nvdisasm.ask(word & ~mask | value for word, mask in masks.items() for value in subsets(mask))
-
+    backgrounds = {number: varied_examples(opcode) for number, opcode in opcodes.items()}
+    # A value is reserved only if no other modifier gives it a meaning, or has it ignored.
+    nvdisasm.ask(
+        background & ~mask | value
+        for word, mask in masks.items()
+        for background in (word, *backgrounds[OPCODE.get(word)])
+        for value in subsets(mask)
+    )
     sound = defaultdict(list)
     for word in filter(nvdisasm.is_sound, nvdisasm.asked()):
         sound[OPCODE.get(word)].append(word)
+
     found: dict[int, list[Modifier]] = {number: [] for number in opcodes}
-    for word, mask in sorted(masks.items(), key=lambda item: item[1].bit_count()):
-        number = OPCODE.get(word)
-        if not any(word & known.mask in known.reserved or known.mask == mask for known in found[number]):
-            reserved = frozenset(subsets(mask)) - {other & mask for other in sound[number]}
+    for word, mask in sorted(masks.items(), key=lambda item: (item[1].bit_count(), item[1])):
+        known = found[OPCODE.get(word)]
+        if not any(word & modifier.mask in modifier.reserved for modifier in known):
+            reserved = frozenset(subsets(mask)) - {other & mask for other in sound[OPCODE.get(word)]}
             if word & mask in reserved:
-                found[number].append(Modifier(mask, reserved))
+                known.append(Modifier(mask, reserved))
     return found
+
+
+def varied_examples(opcode: Opcode) -> list[int]:
+    by_selector = [form.example for form in opcode.choices().values() if form]
+    return [*opcode.modifier_examples.values(), *by_selector[:MOST_BACKGROUNDS]]
 
 
 def flawed_examples(nvdisasm: Nvdisasm, opcodes: dict[int, Opcode]) -> list[int]:
     """Words with one flaw that the selector lets through: one for each flaw, and each place in the listing."""
-    examples: dict[tuple[int, str, int], int] = {}
+    examples: dict[tuple[int, str, int, int], int] = {}
     for number, opcode in opcodes.items():
         choices = opcode.choices()
         for word in sorted(opcode.tried):
             listing = nvdisasm[word]
             if listing and listing.flaws == 1 and choices.get(word & opcode.selector):
                 flaw = FLAW.findall(listing.text)[0]
-                examples.setdefault((number, flaw, listing.text.partition(flaw)[0].count(".")), word)
+                before = listing.text.partition(flaw)[0]
+                examples.setdefault((number, flaw, before.count(" "), before.count(".")), word)
     return list(examples.values())
 
 

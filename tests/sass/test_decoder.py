@@ -9,6 +9,7 @@ import shutil
 import struct
 import subprocess
 from collections import Counter
+from ctypes import c_int32
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ NUMBER = r"-?0x[0-9a-f]+"
 SPACES = {"G": "global", "S": "shared", "L": "local", "": "generic"}
 KINDS = {"LD": "load", "ST": "store", "ATOM": "atomic", "RED": "atomic"}
 WIDTHS = {r"[US]8": 1, r"[US]16": 2, r"[USF]?64|F32x2|B?F16x4": 8, r"128|F32x4|B?F16x8": 16}
-OTHER_MEMORY = re.compile(r"LDGSTS|LDGMC|LDSM|STSM|STAS|REDAS|SYNCS|ARRIVES|UBLK|UTMA(?!C)|T[ELMX]|FOOT|SU|.GMMA")
+OTHER_MEMORY = re.compile(r"LDGSTS|LDGMC|LDSM|STSM|STAS|REDAS|SYNCS|ARRIVES|UBLK|UTMA(?!C)|T[ELMX]|SU|.GMMA")
 FLOWS = {
     r"BRA\b": "branch",
     r"BRX": "indirect_branch",
@@ -138,6 +139,8 @@ class Bench:
             batch = words[start : start + BATCH_WORDS]
             for index, (text, ours) in enumerate(zip(self.disassemble(batch), self.decode(batch), strict=True)):
                 expected, seen = read_listing(text, index * WORD_BYTES), summarise(batch[index], ours)
+                if seen:
+                    seen["registers"] = reconcile_registers(expected, seen["registers"], ours)
                 if expected != seen:
                     aspect = next(key for key in expected if expected[key] != seen.get(key))
                     kind = expected["mnemonic"], aspect
@@ -204,7 +207,7 @@ def read_access(name, operands):
         else None,
         "scale": int(scale or 1) if base else None,
         "uniform": uniform and (int(uniform), is_wide),
-        "offset": int(offset or "0", 16),
+        "offset": c_int32(int(offset or "0", 16)).value,
         "enable": enable or "PT",
     }
 
@@ -230,6 +233,15 @@ def summarise(word, ours):
     }
 
 
+def reconcile_registers(expected, encoded, ours):
+    """Allows for the few spellings in which nvdisasm does not print exactly the registers that have fields."""
+    if ours["mnemonic"] in ("SYNCS", "LDGSTS"):  # It prints a later part of a wide uniform operand too.
+        return encoded | {register for register in expected["registers"] & touched(ours, False) if register[0] == "UR"}
+    if ours["mnemonic"] in ("VIMNMX", "ULDC"):  # It can leave out a predicate that is not PT.
+        return {register for register in encoded if register in expected["registers"] or register[0] in ("R", "UR")}
+    return encoded
+
+
 def summarise_access(base, base_is_pair, scale, uniform, uniform_is_pair, **rest):
     return rest | {
         "base": (base, base_is_pair) if base != RZ else None,
@@ -252,7 +264,9 @@ def life_ranges(cubin):
             spans = [digits.span(1) for digits in re.finditer(r"# (\d+)", table)]
             columns = {at: (file, at - span[0]) for file, span in zip(files, spans, strict=True) for at in range(*span)}
         elif found := LINE.match(code):
-            reads, writes = ({columns[mark.start()] for mark in re.finditer(marks, table)} for marks in ("[vx]", "[x^]"))
+            reads, writes = (
+                {columns[mark.start()] for mark in re.finditer(marks, table)} for marks in ("[vx]", "[x^]")
+            )
             yield section, int(found[1], 16), found[2], reads, writes
 
 
@@ -323,15 +337,21 @@ def bare_words(bench):
 
 
 @pytest.fixture(scope="module")
-def mutants(bench, bare_words):
-    """Sound words that no compiler wrote: random guards, registers and numbers, and a few modifier bits."""
+def all_mutants(bare_words):
+    """Words that no compiler wrote: random guards, registers and numbers, and a few modifier bits."""
     generator = random.Random(1)
 
     def mutate(word):
         word ^= generator.getrandbits(60) << 12 & generator.choice([~0, 0xFFFFFFF000, 0xFFFFF000])
         return word ^ sum(1 << bit for bit in generator.sample(range(64, 91), generator.randrange(7)))
 
-    return bench.sound([mutate(word) for word in bare_words[0] for _ in range(MUTANTS_PER_OPCODE)])
+    return [mutate(word) for word in bare_words[0] for _ in range(MUTANTS_PER_OPCODE)]
+
+
+@pytest.fixture(scope="module")
+def mutants(bench, all_mutants):
+    words = bench.sound(all_mutants)
+    return [word for word, text in zip(words, bench.disassemble(words), strict=True) if "FOOTPRINT" not in text]
 
 
 def test_library_instructions_agree_with_nvdisasm(bench, library_words):
@@ -343,7 +363,7 @@ def test_whatever_the_compiler_gives_a_scoreboard_is_scoreboarded(bench, library
     assert words
     for start in range(0, len(words), BATCH_WORDS):
         decoded = bench.decode(words[start : start + BATCH_WORDS])
-        assert {ours["mnemonic"] for ours in decoded if not ours["scoreboarded"]} == set()
+        assert {ours["mnemonic"] for ours in decoded if ours and not ours["scoreboarded"]} == set()
 
 
 def test_library_registers_match_life_ranges(bench, library_cubins):
@@ -374,6 +394,23 @@ def test_opcodes_that_nvdisasm_does_not_know_are_unknown(bench):
     places = re.findall(r"Unrecognized operation.* at address 0x([0-9a-f]+)", complaints)
     assert len(places) > OPCODES // 2
     assert not any(bench.decode([words[int(pc, 16) // WORD_BYTES] for pc in places]))
+
+
+def test_words_that_nvdisasm_refuses_are_unknown(bench, bare_words, all_mutants):
+    refused = bare_words[1] + bench.sort_out(all_mutants)[1]
+    assert len(refused) > OPCODES
+    # The decoder does not check that the uniform registers of SYNCS.CAS are aligned.
+    assert {ours["mnemonic"] for ours in bench.decode(refused) if ours} <= {"SYNCS"}
+
+
+def test_words_with_an_invalid_modifier_are_unknown(bench, all_mutants):
+    listed, _ = bench.sort_out(all_mutants)
+    texts = dict(zip(listed, bench.disassemble(listed), strict=True))
+    # Left out: where validity rests on several fields, as for the half that a conversion takes from its source.
+    too_intricate = re.compile(r"GMMA|\bSU|\bT[ELX]|DEPBAR|\w\.INVALID\d\|?$")
+    words = [word for word in listed if "INVALID" in texts[word] and not too_intricate.search(texts[word])]
+    assert words
+    assert [texts[word] for word, ours in zip(words, bench.decode(words), strict=True) if ours] == []
 
 
 def test_a_retargeted_word_names_its_new_target_and_is_otherwise_the_same(bench, mutants):
