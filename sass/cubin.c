@@ -10,13 +10,12 @@
 
 enum {
     STT_CUDA_OBJECT = STT_LOPROC, /* A variable of an unlinked cubin. */
-    ABI_WITH_SM_IN_SECOND_BYTE = 8,
 };
 
 unsigned cubin_sm(const struct cubin *cubin)
 {
     const Elf64_Ehdr *header = &cubin->elf.header;
-    return (header->e_ident[EI_ABIVERSION] >= ABI_WITH_SM_IN_SECOND_BYTE ? header->e_flags >> 8 : header->e_flags) &
+    return (header->e_ident[EI_ABIVERSION] >= ABI_WITH_NOTES ? header->e_flags >> FLAGS_SM_SHIFT : header->e_flags) &
            0xff;
 }
 

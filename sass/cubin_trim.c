@@ -107,6 +107,9 @@ static int filter_pairs(struct trim *trim, uint32_t section)
         }
         err = buffer_append(kept, (uint32_t[]){ pair.symbol, pair.value }, 2 * sizeof(uint32_t));
     }
+    /* The linker writes no list of prototypes that would be empty. */
+    if (!err && !kept->size)
+        trim->needed.sections[section] = trim->needed.symbols[trim->cubin->sections[section].own_symbol] = false;
     return err;
 }
 

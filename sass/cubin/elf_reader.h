@@ -7,6 +7,13 @@
 #include "common/bytes.h"
 #include "common/failure.h"
 
+/* From this ABI version on, e_flags holds the architecture and the number of the section .note.nv.cuinfo here. */
+enum {
+    ABI_WITH_NOTES = 8,
+    FLAGS_SM_SHIFT = 8,
+    FLAGS_NOTE_SHIFT = 24,
+};
+
 struct elf_file {
     struct bytes image;
     Elf64_Ehdr header;

@@ -84,6 +84,14 @@ static uint16_t place_segments(const struct subset *subset, uint64_t table_offse
     return count;
 }
 
+static Elf64_Word renumber_flags(const struct elf_file *original, const uint32_t *numbers)
+{
+    Elf64_Word flags = original->header.e_flags, note = flags >> FLAGS_NOTE_SHIFT;
+    if (original->header.e_ident[EI_ABIVERSION] < ABI_WITH_NOTES || note >= original->section_count)
+        return flags;
+    return flags - ((note - numbers[note]) << FLAGS_NOTE_SHIFT);
+}
+
 int elf_draft_write_subset(const struct elf_draft *draft, const uint32_t *numbers, struct buffer *out)
 {
     const struct elf_file *original = draft->original;
@@ -96,6 +104,7 @@ int elf_draft_write_subset(const struct elf_draft *draft, const uint32_t *number
 
     Elf64_Ehdr header = original->header;
     header.e_shoff = ALIGN_UP(subset.end, sizeof(uint64_t));
+    header.e_flags = renumber_flags(original, numbers);
     header.e_shnum = subset.count;
     header.e_shstrndx = numbers[original->section_name_table];
     uint64_t sections_end = header.e_shoff + subset.count * sizeof *headers;

@@ -4,7 +4,10 @@
  *
  *   cubin_tool cfg CUBIN                  prints each block: function, pc, length, then its successors
  *   cubin_tool edit CUBIN KERNEL EDIT...  writes the edited cubin to stdout
- *   cubin_tool survey CUBIN...            graphs and edits every kernel, and prints a line for each cubin
+ *   cubin_tool whole CUBIN KERNEL         writes the cubin with the kernel's callees appended to it
+ *   cubin_tool trim CUBIN KERNEL          writes the cubin without what the kernel does not need
+ *   cubin_tool copyable CUBIN KERNEL      fails if the kernel cannot run in a second module
+ *   cubin_tool survey CUBIN...            graphs, edits and trims every kernel, and prints a line for each cubin
  *
  * An EDIT is move, parameter=BYTES, registers=COUNT, stack=BYTES or bind=ADDRESS.
  */
@@ -12,8 +15,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "sass/callees.h"
 #include "sass/cfg.h"
 #include "sass/cubin_edit.h"
+#include "sass/cubin_trim.h"
 #include "tests/sass/read_file.h"
 
 static struct failure why;
@@ -100,12 +105,24 @@ static void edit_kernel(const struct cubin *cubin, const struct cubin_function *
     check(cubin_edit_finish(edit, out, &why), kernel->name);
 }
 
-static void write_edited(const struct cubin *cubin, const char *name, char **edits)
+static void run_on_kernel(const char *command, const struct cubin *cubin, struct bytes image, char **arguments)
 {
     struct cubin_function kernel;
-    AUTO(buffer_release) struct buffer image = { 0 };
-    check(cubin_find_function(cubin, name, &kernel, &why), name);
-    edit_kernel(cubin, &kernel, edits, &image);
+    AUTO(buffer_release) struct buffer changed = { 0 };
+    AUTO(whole_kernel_release) struct whole_kernel whole = { 0 };
+    check(cubin_find_function(cubin, arguments[0], &kernel, &why), arguments[0]);
+    if (strcmp(command, "edit") == 0)
+        edit_kernel(cubin, &kernel, arguments + 1, &changed);
+    else if (strcmp(command, "whole") == 0)
+        check(callees_append(cubin, &kernel, &whole, &why), kernel.name);
+    else if (strcmp(command, "trim") == 0)
+        check(cubin_trim(cubin, &kernel, &changed, &why), kernel.name);
+    else if (strcmp(command, "copyable") == 0)
+        check(cubin_check_copyable(cubin, &kernel, &why), kernel.name);
+    else
+        check(-EINVAL, command);
+    if (changed.size || whole.image.size)
+        image = buffer_bytes(changed.size ? &changed : &whole.image);
     fwrite(image.data, 1, image.size, stdout);
 }
 
@@ -118,6 +135,12 @@ static void check_edit_reads_back(const struct cubin *cubin, const struct cubin_
     edit_kernel(cubin, kernel, edits, &image);
     check(cubin_open(buffer_bytes(&image), &edited, &why), kernel->name);
     check(cubin_find_function(edited, kernel->name, &twin, &why), kernel->name);
+
+    AUTO(buffer_release) struct buffer lean_image = { 0 };
+    AUTO(cubin_free) struct cubin *lean = NULL;
+    check(cubin_trim(edited, &twin, &lean_image, &why), kernel->name);
+    check(cubin_open(buffer_bytes(&lean_image), &lean, &why), kernel->name);
+    check(cubin_find_function(lean, kernel->name, &twin, &why), kernel->name);
     if (twin.code.size != 2 * kernel->code.size || twin.registers != 255 ||
         twin.parameter_count != kernel->parameter_count + 1)
         check(FAIL(&why, -EINVAL, "the edit did not take"), kernel->name);
@@ -146,10 +169,10 @@ static void run(const char *command, const char *path, char **arguments)
     check(cubin_open(buffer_bytes(&image), &cubin, &why), path);
     if (strcmp(command, "cfg") == 0)
         print_blocks(cubin);
-    else if (strcmp(command, "edit") == 0 && *arguments)
-        write_edited(cubin, arguments[0], arguments + 1);
     else if (strcmp(command, "survey") == 0)
         survey(cubin, path);
+    else if (*arguments)
+        run_on_kernel(command, cubin, buffer_bytes(&image), arguments);
     else
         check(-EINVAL, command);
 }
@@ -157,7 +180,7 @@ static void run(const char *command, const char *path, char **arguments)
 int main(int argc, char **argv)
 {
     if (argc < 3)
-        check(FAIL(&why, -EINVAL, "cubin_tool cfg|edit|survey CUBIN [ARGUMENT...]"), "usage");
+        check(FAIL(&why, -EINVAL, "cubin_tool COMMAND CUBIN [ARGUMENT...]"), "usage");
     int end = strcmp(argv[1], "survey") == 0 ? argc : 3;
     for (int i = 2; i < end; i++)
         run(argv[1], argv[i], argv + i + 1);

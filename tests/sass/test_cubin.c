@@ -8,8 +8,10 @@
 #include <cmocka.h>
 
 #include "common/macros.h"
+#include "sass/callees.h"
 #include "sass/cfg.h"
 #include "sass/cubin_edit.h"
+#include "sass/cubin_trim.h"
 #include "tests/sass/test_cubins.h"
 
 static const char *const BUILDS_OF_VARIABLES[] = {
@@ -167,6 +169,17 @@ static bool edit_succeeds(const struct cubin *cubin, const struct cubin_function
     return cubin_edit_finish(edit, &image, NULL) == 0;
 }
 
+/* Each step may refuse a damaged cubin, but what it writes must be one. */
+static void append_callees_and_trim(const struct cubin *cubin, const struct cubin_function *kernel)
+{
+    AUTO(whole_kernel_release) struct whole_kernel whole = { 0 };
+    AUTO(buffer_release) struct buffer image = { 0 };
+    if (callees_append(cubin, kernel, &whole, NULL) || cubin_check_copyable(whole.cubin, &whole.function, NULL) ||
+        cubin_trim(whole.cubin, &whole.function, &image, NULL))
+        return;
+    assert_memory_equal(image.data, "\177ELF", 4);
+}
+
 /* Returns how many functions could be graphed and edited. */
 static unsigned use_everything(struct bytes image)
 {
@@ -179,6 +192,8 @@ static unsigned use_everything(struct bytes image)
         AUTO(cfg_free) struct cfg *cfg = NULL;
         bool graphed = cfg_build(cubin, &function, &cfg, NULL) == 0;
         count += edit_succeeds(cubin, &function) && graphed;
+        if (function.is_kernel)
+            append_callees_and_trim(cubin, &function);
     }
     return count;
 }
@@ -209,6 +224,7 @@ static void test_damaged_images_are_handled_safely(void **state)
     damage_at_random("variables", 2, 5000);
     damage_at_random("variables_linked", 2, 5000);
     damage_at_random("control_flow", 11, 1500);
+    damage_at_random("callees_linked", 4, 1500);
 }
 
 int main(void)

@@ -3,7 +3,7 @@ nvlink = find_program(cuda_home / 'bin' / 'nvlink')
 compile_cubin = [nvcc, '-cubin', '-Xptxas=--suppress-stack-size-warning', '-o', '@OUTPUT@', '@INPUT@']
 
 test_cubins = []
-foreach name : ['control_flow', 'variables']
+foreach name : ['callees', 'control_flow', 'variables']
   source = name + '.cu'
   unlinked = custom_target(
     input: source,
@@ -23,6 +23,7 @@ foreach name : ['control_flow', 'variables']
 endforeach
 test_cubins += [
   custom_target(input: 'parameters.cu', output: 'parameters.cubin', command: compile_cubin + ['-arch=sm_90']),
+  custom_target(input: 'texture.ptx', output: 'texture.cubin', command: compile_cubin + ['-arch=sm_90']),
   custom_target(input: 'attributes.cu', output: 'attributes.cubin', command: compile_cubin + ['-arch=sm_90']),
   custom_target(input: 'variables.cu', output: 'variables_sm_80.cubin', command: compile_cubin + ['-arch=sm_80']),
   custom_target(input: 'variables.cu', output: 'variables_sm_100.cubin', command: compile_cubin + ['-arch=sm_100']),
