@@ -64,6 +64,21 @@ def test_every_call_and_way_of_passing_parameters_is_traced(lab):
     assert lab.trips() == lab.column("SELECT records FROM launches ORDER BY seq") == expected
 
 
+def test_each_node_of_each_replay_of_a_graph_gets_its_own_results(lab):
+    nodes = ["launch stream=1 trips=2", "launch stream=1 trips=3", "launch stream=1 kernel=stateful trips=4"]
+    capture = ["create_stream stream=1", "begin_capture stream=1", *nodes, "end_capture stream=1"]
+    replays = ["launch_graph", "constant name=offset value=9", "launch_graph", "launch_graph"]
+    lab.trace("module", *capture, *replays, "sync", "total", collect=BOTH, options=["--launches", "4"])
+    lab.assert_outcome([None] * 6 + ["not_selected", "not_selected", None])
+    assert (
+        lab.trips()
+        == lab.column("SELECT records FROM launches WHERE instrumented ORDER BY seq")
+        == [2, 3, 4, 2, 3, 4, 4]
+    )
+    places = lab.rows("SELECT graph_launch, graph_node FROM launches ORDER BY seq")
+    assert places == [(replay, node) for replay in range(3) for node in range(3)]
+
+
 def test_slots_are_cleared_and_used_again(lab):
     """Each of these launches takes 16 KiB of the context's 32 MiB."""
     batches = [f"launch grid=4096 trips={1000 * n + 1} times=1000 more_trips=1" for n in range(6)]

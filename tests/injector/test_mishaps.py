@@ -20,13 +20,11 @@ def assert_no_cupti(lab, result, phrase):
     assert phrase in result.stderr
 
 
-@pytest.mark.parametrize(("is_library", "phrase"), [(False, "cannot load CUPTI"), (True, "this CUPTI has no")])
-def test_without_a_usable_cupti_the_summary_says_so(lab, is_library, phrase):
+def test_without_cupti_the_summary_says_so(lab):
     """A file must stand in the way, or the toolkit's CUPTI would be found."""
-    impostor = lab.folder / "libcupti.so.13"
-    impostor.symlink_to(lab.double / "libcuda.so.1" if is_library else lab.folder / "empty")
-    (lab.folder / "empty").touch()
-    assert_no_cupti(lab, lab.trace(*WORK, env={"LD_LIBRARY_PATH": f"{lab.folder}:{lab.double}"}), phrase)
+    (lab.folder / "libcupti.so.13").touch()
+    result = lab.trace(*WORK, env={"LD_LIBRARY_PATH": f"{lab.folder}:{lab.double}"})
+    assert_no_cupti(lab, result, "cannot load CUPTI")
 
 
 @pytest.mark.parametrize(

@@ -69,13 +69,18 @@ def test_a_kernel_that_waits_for_a_new_one_is_not_waited_for(lab):
     lab.assert_outcome([None, None, "context_busy", "context_busy", None, None], context_busy=2)
 
 
-def test_a_capture_survives_launches_beside_it_and_its_graph_is_timed(lab):
+def test_a_capture_survives_launches_beside_it(lab):
     beside = ["launch stream=2 action=nap", "launch stream=2 kernel=other", "sync"]
     capture = ["begin_capture stream=1", "launch stream=1", *beside, "launch stream=1 kernel=stateful"]
-    lab.trace(*WARM_UP, *capture, "end_capture stream=1", "launch kernel=other", "launch_graph", "sync", collect=BOTH)
-    lab.assert_outcome([None, None, "context_busy", None, "graph", "graph"], context_busy=1, graph=2)
-    in_graph = "SELECT kernel_name, duration_ns >= 0 FROM launches WHERE graph_id ORDER BY seq"
-    assert lab.rows(in_graph) == [("plain", 1), ("stateful", 1)]
+    lab.trace(*WARM_UP, *capture, "end_capture stream=1", "launch kernel=other", "sync", collect=BOTH)
+    lab.assert_outcome([None, None, "context_busy", None], context_busy=1)
+
+
+def test_a_graph_that_cannot_be_read_is_still_timed(lab):
+    capture = ["begin_capture stream=1", "launch stream=1 times=2", "end_capture stream=1"]
+    lab.trace(*WARM_UP, "fail cuGraphGetNodes", *capture, "launch_graph", "sync")
+    lab.assert_outcome([None, "graph", "graph"], graph=2, graph_not_traced=1)
+    assert lab.column("SELECT duration_ns >= 0 FROM launches WHERE graph_id") == [1, 1]
 
 
 def test_a_capture_ends_with_its_stream(lab):
@@ -93,10 +98,10 @@ def test_launches_go_on_when_unfinished_ones_hold_every_slot(lab):
 
 
 @pytest.mark.parametrize("fault", ["shared=100000", "grid=0", "cooperative=1 grid=100000", "extra=8"])
-def test_a_launch_that_the_driver_refuses_fails_alike_and_leaves_no_trace(lab, fault):
+def test_a_launch_that_the_driver_refuses_fails_alike_and_has_no_row(lab, fault):
     lab.trace("module", f"launch {fault}", "launch trips=3", "sync", options=["--launches", "1"], errors=1)
-    lab.assert_whole(1)
-    assert lab.rows("SELECT seq FROM launches") == [(0,)]
+    assert lab.rows("SELECT seq, instrumented FROM launches") == [(0, 1)]
+    assert lab.trips() == [3]
 
 
 def test_launches_whose_records_cupti_drops_are_counted(lab):

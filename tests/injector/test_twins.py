@@ -73,18 +73,18 @@ def test_kernels_of_one_name_in_two_modules_are_told_apart(lab, loads):
     assert first != second == again
 
 
-def test_kernels_that_cannot_be_told_apart_run_as_they_are(lab):
+def test_kernels_that_cannot_be_told_apart_are_known_after_one_launch(lab):
     loads = ["library code=1", "library code=2 file=second.cubin", "load_function code=1", "load_function code=2"]
-    lab.trace(*loads, "launch code=1", "launch code=2", "sync")
-    lab.assert_outcome(["no_code"] * 2, no_code=2)
+    lab.trace(*loads, *["launch code=1", "launch code=2"] * 2, "sync")
+    lab.assert_outcome(["no_code", None, None, None], no_code=1)
 
 
 @pytest.mark.parametrize("used", [1, 2])
 def test_unloading_one_of_two_equal_modules_retires_its_twin(lab, used):
     loads = ["library code=1", "library code=2", "load_function code=1", "load_function code=2"]
     replace = [f"unload code={used}", f"library code={used} file=second.cubin"]
-    lab.trace(*loads, f"launch code={used}", *replace, f"launch code={used}", "sync")
-    assert len(set(lab.column(KERNEL_IDS))) == 2
+    lab.trace(*loads, f"launch code={used} times=2", *replace, f"launch code={used}", "sync")
+    lab.assert_outcome(["no_code", None, None], no_code=1)
 
 
 @pytest.mark.parametrize("code", ["module", "library"])

@@ -70,9 +70,9 @@ static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void 
         double_report_misuse("a callback changed the thread's context or capture mode");
 }
 
-void call_notify_resource(CUpti_CallbackId id, CUcontext context, CUpti_ModuleResourceData *module)
+void call_notify_resource(CUpti_CallbackId id, CUcontext context, void *descriptor)
 {
-    notify(CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){ .context = context, .resourceDescriptor = module });
+    notify(CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){ .context = context, .resourceDescriptor = descriptor });
 }
 
 static void notify_call(CUpti_ApiCallbackSite site, CUpti_CallbackId id, CUpti_CallbackData *data)
@@ -89,15 +89,17 @@ CUresult call_run(struct call call)
     CUresult result = CUDA_SUCCESS;
     uint64_t untouched[16], correlation_data = 0;
     memcpy(untouched, call.arguments, call.argument_bytes);
+    /* A call from a callback counts as part of the program's call. */
+    if (!caller.callback_depth)
+        caller.correlation_id = ++calls;
     CUpti_CallbackData data = { .functionName = call.name,
                                 .functionParams = call.arguments,
                                 .functionReturnValue = &result,
                                 .correlationData = &correlation_data,
-                                .correlationId = ++calls };
+                                .correlationId = caller.correlation_id };
     notify_call(CUPTI_API_ENTER, call.id, &data);
     if (pthread_mutex_lock(&driver_lock))
         double_report_misuse("a resource callback called the driver");
-    caller.correlation_id = data.correlationId;
     if (is_failing_call(&call) || double_fails(call.name))
         result = CUDA_ERROR_OUT_OF_MEMORY;
     else

@@ -28,7 +28,7 @@ struct call {
 CUresult call_run(struct call call);
 
 /* The driver's lock stays held over the callback. */
-void call_notify_resource(CUpti_CallbackId id, CUcontext context, CUpti_ModuleResourceData *module);
+void call_notify_resource(CUpti_CallbackId id, CUcontext context, void *descriptor);
 
 /* Defines a function of the driver. The body that follows finds its arguments in `in`, as the callback left them. */
 #define API(name, parameters, ...)                                                                             \

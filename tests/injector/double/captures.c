@@ -1,22 +1,16 @@
-/* Stream capture in global mode, what invalidates it, and the one graph that it makes. */
+/* Stream capture in global mode, and what invalidates it. */
 #include <utlist.h>
 
-#include "common/macros.h"
+#include "graphs.h"
 #include "streams.h"
-
-static struct CUgraph_st {
-    struct work nodes[16];
-    size_t count;
-} graph;
 
 CUresult capture_add(CUstream stream, struct work work)
 {
     if (!work.kernel.function || work.kernel.is_twin)
         double_report_misuse("the injector's work was captured into the program's graph");
-    if (stream->capture_status == CU_STREAM_CAPTURE_STATUS_INVALIDATED || graph.count == LENGTH_OF(graph.nodes))
+    if (stream->capture_status == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-    work.kernel.graph_id = 1;
-    graph.nodes[graph.count++] = work;
+    graph_add_kernel(stream->graph, &work.kernel);
     return CUDA_SUCCESS;
 }
 
@@ -61,7 +55,7 @@ API(cuStreamBeginCapture_v2, (CUstream stream, CUstreamCaptureMode mode), stream
     if (in->hStream->capture_status)
         return CUDA_ERROR_ILLEGAL_STATE;
     in->hStream->capture_status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-    graph.count = 0;
+    in->hStream->graph = graph_create();
     return CUDA_SUCCESS;
 }
 
@@ -69,21 +63,6 @@ API(cuStreamEndCapture, (CUstream stream, CUgraph *out), stream, out)
 {
     bool is_sound = in->hStream->capture_status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
     in->hStream->capture_status = CU_STREAM_CAPTURE_STATUS_NONE;
-    *in->phGraph = &graph;
+    *in->phGraph = in->hStream->graph;
     return is_sound ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-}
-
-API(cuGraphInstantiateWithFlags, (CUgraphExec * out, CUgraph source, unsigned long long flags), out, source, flags)
-{
-    *in->phGraphExec = (CUgraphExec)in->hGraph;
-    return CUDA_SUCCESS;
-}
-
-API(cuGraphLaunch, (CUgraphExec executable, CUstream stream), executable, stream)
-{
-    CUgraph source = (CUgraph)in->hGraph;
-    CUresult result = CUDA_SUCCESS;
-    for (size_t i = 0; i < source->count && !result; i++)
-        result = stream_enqueue(stream_resolve(in->hStream, false), source->nodes[i]);
-    return result;
 }

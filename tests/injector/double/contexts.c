@@ -22,7 +22,7 @@ CUresult context_check(CUcontext context)
 
 static CUcontext create(CUcontext context, CUdevice device)
 {
-    *context = (struct CUctx_st){ .is_live = true, .device = device, .retains = context->retains };
+    *context = (struct CUctx_st){ .is_live = true, .device = device, .retains = context->retains, .stack_limit = 1024 };
     context->legacy_stream = stream_create(context);
     context->per_thread_stream = stream_create(context);
     call_notify_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context, NULL);
@@ -105,6 +105,14 @@ API(cuCtxGetDevice_v2, (CUdevice * out, CUcontext context), out, context)
 {
     *in->device = in->ctx->device;
     return in->ctx->is_live ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+API(cuCtxGetLimit, (size_t * out, CUlimit limit), out, limit)
+{
+    CUresult result = context_check(context_current());
+    if (!result)
+        *in->pvalue = context_current()->stack_limit;
+    return result;
 }
 
 API(cuDeviceGetName, (char *name, int size, CUdevice device), name, size, device)

@@ -7,6 +7,7 @@ struct CUctx_st {
     bool is_live;
     CUdevice device;
     int retains;
+    size_t stack_limit;
     _Atomic CUresult fault; /* Sticky. Once it is set, nothing more runs. */
     CUstream streams;       /* A list, with these two in it. */
     CUstream legacy_stream;

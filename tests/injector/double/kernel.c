@@ -19,6 +19,7 @@ void kernel_announce(struct kernel_run *run, uint32_t stream_id)
         .deviceId = run->function->module->context->device,
         .streamId = stream_id,
         .graphId = run->graph_id,
+        .graphNodeId = run->node_id,
         .gridX = run->shape.grid[0],
         .gridY = run->shape.grid[1],
         .gridZ = run->shape.grid[2],

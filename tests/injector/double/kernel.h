@@ -10,6 +10,7 @@ struct kernel_run {
     struct shape shape;
     uint32_t shared_bytes;
     uint32_t graph_id;
+    uint64_t node_id;
     int attributes[CU_FUNC_ATTRIBUTE_MAX];
     struct job job;
     bool is_twin;

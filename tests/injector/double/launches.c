@@ -1,4 +1,6 @@
 /* The six calls that launch a kernel: checks them as the driver would, and gathers their parameters. */
+#include "launches.h"
+
 #include <string.h>
 
 #include "modules.h"
@@ -9,16 +11,6 @@ enum {
     JOB_PARAMETERS = 3,
     REGISTERS_PER_LANE = 512, /* In each of an SM's four partitions. */
     SMS = 132,
-};
-
-struct request {
-    CUfunction function;
-    struct shape shape;
-    uint32_t shared_bytes;
-    CUstream stream;
-    void **parameters;
-    void **extra;
-    bool is_cooperative;
 };
 
 static bool unpack_extra(void **extra, size_t needed_bytes, uint8_t *out)
@@ -71,30 +63,40 @@ static void run_kernel(const struct work *work)
     kernel_execute(&work->kernel);
 }
 
+CUresult launch_prepare(const struct request *request, CUcontext context, struct kernel_run *out)
+{
+    *out = (struct kernel_run){
+        .function = kernel_function((CUkernel)request->function, context) ?: request->function,
+        .shape = request->shape,
+        .shared_bytes = request->shared_bytes,
+    };
+    if (!function_is_valid(out->function) || out->function->module->context != context)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (!shape_warps(&out->shape) || !gather_parameters(request, out))
+        return CUDA_ERROR_INVALID_VALUE;
+    module_load(out->function->module);
+    for (int i = 0; i < CU_FUNC_ATTRIBUTE_MAX; i++)
+        out->attributes[i] = function_attribute(out->function, i);
+    return check_resources(request, out);
+}
+
+CUresult launch_enqueue(CUstream stream, const struct kernel_run *run)
+{
+    module_show(run->function->module, CUPTI_CBID_RESOURCE_MODULE_PROFILED);
+    return stream_enqueue(stream, (struct work){ .run = run_kernel, .kernel = *run });
+}
+
 static CUresult launch(struct request request, bool default_is_per_thread)
 {
     CUstream stream = stream_resolve(request.stream, default_is_per_thread);
     if (!stream)
         return CUDA_ERROR_INVALID_CONTEXT;
-    struct kernel_run run = {
-        .function = kernel_function((CUkernel)request.function, stream->context) ?: request.function,
-        .shape = request.shape,
-        .shared_bytes = request.shared_bytes,
-    };
-    if (!function_is_valid(run.function) || run.function->module->context != stream->context)
-        return CUDA_ERROR_INVALID_HANDLE;
-    if (!shape_warps(&run.shape) || !gather_parameters(&request, &run))
-        return CUDA_ERROR_INVALID_VALUE;
-    module_load(run.function->module);
-    for (int i = 0; i < CU_FUNC_ATTRIBUTE_MAX; i++)
-        run.attributes[i] = function_attribute(run.function, i);
-    return check_resources(&request, &run) ?: stream_enqueue(stream, (struct work){ .run = run_kernel, .kernel = run });
+    struct kernel_run run;
+    return launch_prepare(&request, stream->context, &run) ?: launch_enqueue(stream, &run);
 }
 
-#define REQUEST(from)                                                                     \
-    .shape = { { (from)->gridDimX, (from)->gridDimY, (from)->gridDimZ },                  \
-               { (from)->blockDimX, (from)->blockDimY, (from)->blockDimZ } },             \
-    .shared_bytes = (from)->sharedMemBytes, .stream = (from)->hStream, .function = in->f, \
+#define REQUEST(from)                                                                                              \
+    .shape = SHAPE_OF(from), .shared_bytes = (from)->sharedMemBytes, .stream = (from)->hStream, .function = in->f, \
     .parameters = in->kernelParams
 
 #define COMMON_PARAMETERS                                                                                        \

@@ -63,8 +63,7 @@ CUmodule module_of_library(CUlibrary library, const Elf64_Ehdr *image, CUcontext
     return create(image, context, library);
 }
 
-/* The cubin that a callback sees lasts only as long as the callback. */
-static void show(CUmodule module, CUpti_CallbackId id)
+void module_show(CUmodule module, CUpti_CallbackId id)
 {
     size_t size = image_size(module->image);
     char *copy = double_quirks & QUIRK_GARBLES_CUBINS ? calloc(1, size) : (char *)image_copy(module->image);
@@ -79,14 +78,14 @@ void module_load(CUmodule module)
         return;
     streams_wait_for_idle(module->context);
     module->id = ++last_id;
-    show(module, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    module_show(module, CUPTI_CBID_RESOURCE_MODULE_LOADED);
 }
 
 static void unload(CUmodule module)
 {
     streams_wait_for_idle(module->context);
     if (module->id)
-        show(module, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+        module_show(module, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
     free(module->image);
     free(module->globals.bytes);
     free(module->constants.bytes);
@@ -198,6 +197,16 @@ API(cuFuncGetModule, (CUmodule * out, CUfunction function), out, function)
     if (!result)
         *in->hmod = in->hfunc->module;
     return result;
+}
+
+API(cuFuncGetParamInfo, (CUfunction function, size_t index, size_t *offset, size_t *size), function, index, offset,
+    size)
+{
+    if (check_function(in->func) || in->paramIndex >= in->func->code.parameter_count)
+        return CUDA_ERROR_INVALID_VALUE;
+    *in->paramOffset = in->func->code.parameters[in->paramIndex].offset;
+    *in->paramSize = in->func->code.parameters[in->paramIndex].size;
+    return CUDA_SUCCESS;
 }
 
 API(cuFuncGetAttribute, (int *out, CUfunction_attribute attribute, CUfunction function), out, attribute, function)

@@ -48,6 +48,9 @@ CUfunction module_function(CUmodule module, const char *name);
 /* Waits for every running kernel, unless the module is loaded already. */
 void module_load(CUmodule module);
 
+/* The cubin that the callback sees lasts only as long as the callback. */
+void module_show(CUmodule module, CUpti_CallbackId id);
+
 void modules_unload_context(CUcontext context);
 void modules_unload_library(CUlibrary library);
 

@@ -22,6 +22,7 @@ struct CUstream_st {
     CUcontext context;
     uint32_t id;
     CUstreamCaptureStatus capture_status;
+    CUgraph graph; /* What its capture makes. */
     pthread_t thread;
     pthread_cond_t changed;
     struct work *queue; /* What is running is still in it. */

@@ -97,7 +97,7 @@ static CUresult begin_capture(const char *step)
 static CUresult end_capture(const char *step)
 {
     CUgraph captured;
-    return cuStreamEndCapture(*step_stream(step), &captured) ?: cuGraphInstantiate(&graph, captured, 0);
+    return cuStreamEndCapture(*step_stream(step), &captured) ?: cuGraphInstantiate(&graph, captured, 0) ?: cuGraphDestroy(captured);
 }
 
 static CUresult launch_graph(const char *step)
