@@ -7,6 +7,7 @@
 #include "injector/launches.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
+#include "injector/timeline/timeline.h"
 
 enum {
     /* Small, because one running kernel holds back every record in its buffer. */
@@ -67,7 +68,7 @@ static enum skip_reason explain_unseen(const struct kernel *kernel, bool is_in_g
 static void count_lost_launches(uint64_t count)
 {
     diagnostics_add(DIAGNOSTIC(ERROR, .cause = "launches_lost", .count = count),
-                    "launches came faster than they could be stored, and some have no row or no times");
+                    "launches or copies came faster than they could be stored, and some have no row or no times");
 }
 
 static void add_unseen_launch(const CUpti_ActivityKernel9 *record, struct launch_timing timing)
@@ -115,6 +116,8 @@ void activity_poll(bool forced)
              cupti.cuptiActivityGetNextRecord(buffer->records, buffer->valid_bytes, &record) == CUPTI_SUCCESS;)
             if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
                 read_kernel_record((const void *)record);
+            else
+                timeline_take_record(record);
         free(buffer);
         buffer_count--;
     }

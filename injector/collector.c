@@ -9,6 +9,7 @@
 #include "injector/harvest.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
+#include "injector/timeline/timeline.h"
 #include "injector/uplink.h"
 
 static const int64_t ROUND_NS = 10 * NS_PER_MS;
@@ -71,6 +72,7 @@ static int64_t gather(void)
     collector.records_seen = launches_records_delivered();
     DL_CONCAT(collector.draining, ended);
     int64_t idle_ns = clock_monotonic_ns() - collector.progress_ns;
+    timeline_send();
     finish_launches(idle_ns);
     diagnostics_send();
     return idle_ns;
@@ -167,6 +169,8 @@ static void *collect(void *unused)
             continue;
         }
         settle(context);
+        if (!context)
+            timeline_finish();
         answer_request();
         if (!context)
             return unused;

@@ -10,6 +10,7 @@
 #include "injector/hooks/hooks.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
+#include "injector/timeline/timeline.h"
 #include "injector/uplink.h"
 
 static _Atomic pid_t traced_pid;
@@ -18,7 +19,7 @@ static atomic_bool is_collecting;
 static void stop_tracing(void)
 {
     /* The child of a fork inherits this handler, but none of our threads. */
-    if (atomic_exchange(&traced_pid, 0) != getpid())
+    if (!atomic_compare_exchange_strong(&traced_pid, &(pid_t){ getpid() }, 0))
         return;
     int program_errno = errno;
     if (is_collecting && !collector_settle(NULL))
@@ -44,7 +45,7 @@ static void start_collecting(void)
     if (driver_load(&why))
         cause = "no_driver";
     else if (cupti_load(&why) || hooks_install(renew_exit_handler, &why) || activity_start(&why) ||
-             collector_start(&why))
+             timeline_start(&why) || collector_start(&why))
         cause = "no_cupti";
     is_collecting = !cause;
     atexit(stop_tracing);
@@ -85,10 +86,18 @@ int InitializeInjection(void)
     return 1;
 }
 
-/* Under LD_PRELOAD, this is how the driver comes to call us. */
+/* NVTX calls this on its first use, in the library that NVTX_INJECTION64_PATH names. */
+int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id))
+{
+    return timeline_attach_nvtx(get_export_table);
+}
+
+/* Under LD_PRELOAD, this is how the driver and NVTX come to call us. */
 __attribute__((constructor)) static void ask_for_injection(void)
 {
     Dl_info self;
-    if (dladdr(&traced_pid, &self))
-        setenv("CUDA_INJECTION64_PATH", self.dli_fname, false);
+    if (!dladdr(&traced_pid, &self))
+        return;
+    setenv("CUDA_INJECTION64_PATH", self.dli_fname, false);
+    setenv("NVTX_INJECTION64_PATH", self.dli_fname, false);
 }

@@ -34,6 +34,7 @@ struct launch {
     struct context *context; /* NULL for a launch that only CUPTI saw. */
     struct shape shape;
     int64_t queued_ns;
+    uint64_t range_id; /* 0 for none. */
     enum skip_reason skip_reason;
     bool is_instrumented;
     struct slot slot;

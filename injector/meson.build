@@ -1,4 +1,5 @@
 subdir('probes')
+subdir('timeline')
 
 injector_lib = static_library(
   'injector',
@@ -24,11 +25,13 @@ injector_lib = static_library(
   'graphs/updates.c',
   'greeting.c',
   'harvest.c',
+  'hooks/code.c',
   'hooks/hooks.c',
   'hooks/launch.c',
   'hooks/launch_call.c',
   'hooks/legacy.c',
   'hooks/streams.c',
+  'hooks/table.c',
   'hooks/teardown.c',
   'launches.c',
   'nvidia.c',
@@ -46,6 +49,7 @@ injector_lib = static_library(
   'twins/twins.c',
   'uplink.c',
   'wire_launch.c',
+  timeline_sources,
   access_probe_header,
   c_args: '-DXXH_INLINE_ALL',
   dependencies: [sass_dep, proto_dep, uthash_dep, cuda_headers_dep],

@@ -27,6 +27,7 @@
     X(cuFuncLoad)                     \
     X(cuFuncSetAttribute)             \
     X(cuFuncSetBlockShape)            \
+    X(cuFuncSetCacheConfig)           \
     X(cuFuncSetSharedSize)            \
     X(cuGetErrorName)                 \
     X(cuGraphChildGraphNodeGetGraph)  \

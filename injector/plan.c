@@ -3,14 +3,16 @@
 
 #include "common/clock.h"
 #include "injector/settings.h"
+#include "injector/timeline/timeline.h"
 #include "injector/twins/occupancy.h"
 #include "injector/twins/parameters.h"
 
-static enum skip_reason choose_twin(const struct plan *plan, struct twin **out, struct failure *why)
+static enum skip_reason choose_twin(struct plan *plan, struct twin **out, struct failure *why)
 {
     struct function *function = plan->function;
     const struct shape *shape = &plan->launch.shape;
-    if (!selection_wants_launch(&settings.selection, function->kernel->launch_count++))
+    plan->has_ordinal = timeline_selects_launch();
+    if (!plan->has_ordinal || !selection_wants_launch(&settings.selection, function->kernel->launch_count++))
         return SKIP_NOT_SELECTED;
     const struct obstacle *obstacle = function->obstacle.reason ? &function->obstacle : plan->obstacle;
     if (obstacle) {
@@ -51,6 +53,7 @@ void plan_prepare(struct plan *plan, CUstream stream)
     launch->kernel = plan->function->kernel;
     launch->context = plan->function->key.context;
     launch->device = launch->context->device;
+    launch->range_id = timeline_current_range();
     if (!settings.selection.collectors)
         return;
     struct failure why;
@@ -99,7 +102,7 @@ void plan_fall_back(struct plan *plan, CUresult refusal)
 
 void plan_cancel(struct plan *plan)
 {
-    if (settings.selection.collectors)
+    if (plan->has_ordinal)
         plan->function->kernel->launch_count--;
     launches_cancel(plan->launch.key);
 }

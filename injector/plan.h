@@ -18,6 +18,7 @@ struct plan {
     const struct obstacle *obstacle; /* Optional: one that only the caller knows of. */
     struct launch launch;            /* Its key, its shape, and its place in a graph. */
 
+    bool has_ordinal;  /* It has been numbered among its kernel's launches, for the selection. */
     struct twin *twin; /* NULL for a launch that runs as it is. */
     struct twin_argument argument;
     struct buffer parameters;

@@ -27,6 +27,7 @@ static void describe(const struct launch *launch, Wire__Launch *wire)
     SET_IF(wire, device_id, launch->device != NULL, launch->device ? launch->device->ordinal : 0);
     SET_IF(wire, graph_launch, launch->key.node_id != 0, launch->graph_launch);
     SET_IF(wire, graph_node, launch->key.node_id != 0, launch->graph_node);
+    SET_IF(wire, range_id, launch->range_id != 0, launch->range_id);
     SET_IF(wire, queued_ns, launch->queued_ns != 0, launch->queued_ns);
 }
 

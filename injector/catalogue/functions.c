@@ -13,6 +13,7 @@ static struct function *retired;
 
 static bool is_stale(const struct function *function)
 {
+    function = function->meaning ?: function;
     return function->module ? function->module->is_unloaded : function->change_count != modules_change_count();
 }
 
@@ -28,12 +29,31 @@ static struct function *find(struct function_key key)
     return NULL;
 }
 
-static bool resolve(struct function *function)
+static CUfunction function_in_context(CUfunction handle)
+{
+    CUfunction function;
+    return driver.cuKernelGetFunction(&function, (CUkernel)handle) ? handle : function;
+}
+
+void functions_pair_module(CUfunction handle)
+{
+    CUmodule module;
+    if (!driver.cuFuncGetModule(&module, function_in_context(handle)))
+        modules_pair(module);
+}
+
+static struct function *get(struct function_key key, bool may_be_kernel);
+
+static bool resolve(struct function *function, bool may_be_kernel)
 {
     function->change_count = modules_change_count();
-    modules_watch();
-    if (driver.cuKernelGetFunction(&function->original, (CUkernel)function->key.handle))
-        function->original = function->key.handle;
+    function->original = function->key.handle;
+    if (may_be_kernel) {
+        modules_watch();
+        function->original = function_in_context(function->key.handle);
+    }
+    if (function->original != function->key.handle)
+        return (function->meaning = get((struct function_key){ function->key.context, function->original }, false));
     const char *name;
     if (driver.cuFuncLoad(function->original) || driver.cuFuncGetName(&name, function->original) ||
         driver.cuFuncGetModule(&function->module_handle, function->original))
@@ -52,9 +72,8 @@ static bool resolve(struct function *function)
     return function->kernel;
 }
 
-struct function *functions_get(struct context *context, CUfunction handle)
+static struct function *get(struct function_key key, bool may_be_kernel)
 {
-    struct function_key key = { context, handle };
     {
         HOLD(&lock);
         struct function *known = find(key);
@@ -65,7 +84,7 @@ struct function *functions_get(struct context *context, CUfunction handle)
     if (!function)
         return NULL;
     *function = (struct function){ .key = key, .twins = TWINS_INITIALIZER };
-    if (!resolve(function))
+    if (!resolve(function, may_be_kernel))
         return NULL;
 
     HOLD(&lock);
@@ -74,6 +93,12 @@ struct function *functions_get(struct context *context, CUfunction handle)
         return rival;
     HASH_ADD(hh, functions_by_key, key, sizeof key, function);
     return function->hh.tbl ? TAKE(function) : NULL;
+}
+
+struct function *functions_get(struct context *context, CUfunction handle)
+{
+    struct function *function = get((struct function_key){ context, handle }, true);
+    return function && function->meaning ? function->meaning : function;
 }
 
 static void gather_stale(void)

@@ -12,6 +12,8 @@ struct function {
         struct context *context;
         CUfunction handle; /* As the program passes it, so it may be a CUkernel. */
     } key;
+    struct function *meaning; /* For a CUkernel, its function in the context. The rest is then unused. */
+
     CUfunction original;
     CUmodule module_handle;
     const struct module *module; /* NULL if its code is not known. */
@@ -27,6 +29,9 @@ struct function {
 
 /* The context must be current. Returns NULL for a handle that the driver rejects, and without memory. */
 struct function *functions_get(struct context *context, CUfunction handle);
+
+/* Pairs the module of a function or kernel in the current context with the one loaded since modules_watch. */
+void functions_pair_module(CUfunction handle);
 
 /* Unloads the twins of functions whose modules are gone. The context must be current and quiet. */
 void functions_unload_stale_twins(struct context *context);

@@ -15,6 +15,11 @@ static _Atomic uint64_t change_count;
 /* This thread's latest watched call. No two have the same number. */
 static _Thread_local uint64_t watched_call;
 
+static _Thread_local struct {
+    uint64_t call;
+    CUcontext context;
+} last_load;
+
 _Thread_local bool modules_are_twins;
 
 void modules_add(CUcontext context, uint32_t id, struct bytes image)
@@ -29,6 +34,8 @@ void modules_add(CUcontext context, uint32_t id, struct bytes image)
         .image_bytes = image.size,
         .loading_call = watched_call,
     };
+    last_load.call = watched_call;
+    last_load.context = context;
     /* One that cannot be read is listed all the same, so that its handle is not paired with another's code. */
     struct failure why = { "out of memory" };
     image.data = module->image ? memcpy(module->image, image.data, image.size) : NULL;
@@ -82,6 +89,11 @@ void modules_watch(void)
 static bool was_watched(const struct module *module)
 {
     return module->loading_call == watched_call;
+}
+
+bool modules_were_loaded(CUcontext context)
+{
+    return last_load.call == watched_call && last_load.context == context;
 }
 
 void modules_pair(CUmodule handle)

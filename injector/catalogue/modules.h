@@ -37,6 +37,9 @@ uint64_t modules_change_count(void);
 /* Call before a driver call that may load a module, and then modules_pair or modules_find. */
 void modules_watch(void);
 
+/* Whether this thread has loaded a module into the context since modules_watch. */
+bool modules_were_loaded(CUcontext context);
+
 /* Pairs the handle with the module that this thread has loaded since modules_watch, if there is exactly one. */
 void modules_pair(CUmodule handle);
 

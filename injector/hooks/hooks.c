@@ -7,102 +7,8 @@
 #include "injector/catalogue/modules.h"
 #include "injector/diagnostics.h"
 #include "injector/graphs/graphs.h"
-#include "injector/hooks/legacy.h"
 #include "injector/threads.h"
-#include "injector/twins/stack.h"
-#include "injector/twins/twins.h"
-
-static void before_module_load(CUpti_CallbackId id, const CUpti_CallbackData *call)
-{
-    (void)id, (void)call;
-    modules_watch();
-}
-
-/* Each of these calls has a CUmodule * as its first argument. */
-static void after_module_load(CUpti_CallbackId id, const CUpti_CallbackData *call)
-{
-    (void)id;
-    if (call_succeeded(call))
-        modules_pair(**(CUmodule *const *)call->functionParams);
-}
-
-static void after_attribute_change(CUpti_CallbackId id, const CUpti_CallbackData *call)
-{
-    (void)id, (void)call;
-    twins_note_attribute_change();
-}
-
-static void after_limit_read(CUpti_CallbackId id, const CUpti_CallbackData *call)
-{
-    (void)id;
-    const cuCtxGetLimit_params *arguments = call->functionParams;
-    const struct context *context = contexts_find(call->context);
-    if (call_succeeded(call) && context && arguments->limit == CU_LIMIT_STACK_SIZE)
-        *arguments->pvalue = stack_limit_as_seen(context, *arguments->pvalue);
-}
-
-#define HOOK(function, before, after) [CUPTI_DRIVER_TRACE_CBID_##function] = { before, after }
-#define HOOK_BOTH(function, before, after) \
-    [CUPTI_DRIVER_TRACE_CBID_##function] = { before, after }, HOOK(function##_ptsz, before, after)
-
-static const struct {
-    hook *before;
-    hook *after;
-} HOOKS[] = {
-    HOOK_BOTH(cuLaunchKernel, hook_before_launch, hook_after_launch),
-    HOOK_BOTH(cuLaunchKernelEx, hook_before_launch, hook_after_launch),
-    HOOK_BOTH(cuLaunchCooperativeKernel, hook_before_launch, hook_after_launch),
-    HOOK(cuLaunchCooperativeKernelMultiDevice, hook_before_launch, hook_after_launch),
-    HOOK(cuLaunch, hook_before_launch, hook_after_launch),
-    HOOK(cuLaunchGrid, hook_before_launch, hook_after_launch),
-    HOOK(cuLaunchGridAsync, hook_before_launch, hook_after_launch),
-    HOOK(cuFuncSetBlockShape, NULL, legacy_after_change),
-    HOOK(cuFuncSetSharedSize, NULL, legacy_after_change),
-    HOOK(cuParamSetSize, NULL, legacy_after_change),
-    HOOK(cuParamSeti, NULL, legacy_after_change),
-    HOOK(cuParamSetf, NULL, legacy_after_change),
-    HOOK(cuParamSetv, NULL, legacy_after_change),
-    HOOK_BOTH(cuGraphLaunch, graphs_before_replay, graphs_after_replay),
-    HOOK(cuGraphInstantiate, graphs_before_instantiate, graphs_after_instantiate),
-    HOOK(cuGraphInstantiate_v2, graphs_before_instantiate, graphs_after_instantiate),
-    HOOK(cuGraphInstantiateWithFlags, graphs_before_instantiate, graphs_after_instantiate),
-    HOOK_BOTH(cuGraphInstantiateWithParams, graphs_before_instantiate, graphs_after_instantiate),
-    HOOK(cuGraphExecDestroy, graphs_before_exec_destroy, NULL),
-    HOOK(cuGraphDestroy, graphs_before_source_destroy, NULL),
-    HOOK(cuGraphDestroyNode, graphs_before_node_destroy, NULL),
-    HOOK(cuGraphNodeSetParams, graphs_before_source_node_change, NULL),
-    HOOK(cuGraphAddNode, graphs_before_node_add, NULL),
-    HOOK(cuGraphAddNode_v2, graphs_before_node_add, NULL),
-    HOOK(cuGraphExecUpdate, graphs_before_update, graphs_after_update),
-    HOOK(cuGraphExecUpdate_v2, graphs_before_update, graphs_after_update),
-    HOOK(cuGraphExecChildGraphNodeSetParams, graphs_before_update, graphs_after_update),
-    HOOK(cuGraphExecNodeSetParams, graphs_before_update, graphs_after_update),
-    HOOK(cuGraphExecKernelNodeSetParams, graphs_before_update, graphs_after_update),
-    HOOK(cuGraphExecKernelNodeSetParams_v2, graphs_before_update, graphs_after_update),
-    HOOK(cuGraphExecMemcpyNodeSetParams, graphs_before_update, graphs_after_update),
-    HOOK(cuGraphExecMemsetNodeSetParams, graphs_before_update, graphs_after_update),
-    HOOK(cuGraphNodeSetEnabled, NULL, graphs_after_enable),
-    HOOK(cuStreamDestroy_v2, hook_before_capture_change, hook_after_capture_change),
-    HOOK(cuCtxGetLimit, NULL, after_limit_read),
-    HOOK_BOTH(cuStreamBeginCapture, hook_before_capture_change, hook_after_capture_change),
-    HOOK_BOTH(cuStreamBeginCapture_v2, hook_before_capture_change, hook_after_capture_change),
-    HOOK_BOTH(cuStreamBeginCaptureToGraph, hook_before_capture_change, hook_after_capture_change),
-    HOOK_BOTH(cuStreamEndCapture, hook_before_capture_change, hook_after_capture_change),
-    HOOK(cuModuleLoad, before_module_load, after_module_load),
-    HOOK(cuModuleLoadData, before_module_load, after_module_load),
-    HOOK(cuModuleLoadDataEx, before_module_load, after_module_load),
-    HOOK(cuModuleLoadFatBinary, before_module_load, after_module_load),
-    HOOK(cuLibraryGetModule, before_module_load, after_module_load),
-    HOOK(cuFuncSetAttribute, NULL, after_attribute_change),
-    HOOK(cuKernelSetAttribute, NULL, after_attribute_change),
-    HOOK(cuDevicePrimaryCtxRetain, NULL, hook_after_retain),
-    HOOK(cuDevicePrimaryCtxRelease, hook_before_release, hook_after_teardown),
-    HOOK(cuDevicePrimaryCtxRelease_v2, hook_before_release, hook_after_teardown),
-    HOOK(cuDevicePrimaryCtxReset, hook_before_reset, hook_after_teardown),
-    HOOK(cuDevicePrimaryCtxReset_v2, hook_before_reset, hook_after_teardown),
-    HOOK(cuCtxDestroy, hook_before_destroy, hook_after_teardown),
-    HOOK(cuCtxDestroy_v2, hook_before_destroy, hook_after_teardown),
-};
+#include "injector/timeline/timeline.h"
 
 static const CUpti_CallbackId RESOURCE_EVENTS[] = {
     CUPTI_CBID_RESOURCE_CONTEXT_CREATED,        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
@@ -138,6 +44,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
         contexts_note_destroyed(resource->context);
         modules_remove_context(resource->context);
+        timeline_note_context_destroyed(resource->context);
     } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
         modules_add(resource->context, module->moduleId,
                     (struct bytes){ (const uint8_t *)module->pCubin, module->cubinSize });
@@ -151,24 +58,29 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     }
 }
 
+static void run_hooks(hook *own, hook *for_timeline, CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    thread_is_ours = true;
+    if (own)
+        own(id, call);
+    if (for_timeline)
+        for_timeline(id, call);
+    thread_is_ours = false;
+}
+
 /* Hooks run even once the trace has ended: graphs must get their own kernels back, and contexts may go. */
 static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    static _Thread_local const void *hooked_call;
-    if (thread_is_ours || id >= LENGTH_OF(HOOKS))
+    static _Thread_local CUpti_CallbackId outermost_call;
+    if (thread_is_ours)
         return;
-    hook *chosen = NULL;
-    if (call->callbackSite == CUPTI_API_ENTER && !hooked_call) {
-        hooked_call = &HOOKS[id];
-        chosen = HOOKS[id].before;
-    } else if (call->callbackSite == CUPTI_API_EXIT && hooked_call == &HOOKS[id]) {
-        hooked_call = NULL;
-        chosen = HOOKS[id].after;
+    if (call->callbackSite == CUPTI_API_ENTER && !outermost_call) {
+        outermost_call = id;
+        run_hooks(hooks_for(id).before, timeline_hooks_for(id).before, id, call);
+    } else if (call->callbackSite == CUPTI_API_EXIT && outermost_call == id) {
+        outermost_call = 0;
+        run_hooks(hooks_for(id).after, timeline_hooks_for(id).after, id, call);
     }
-    thread_is_ours = true;
-    if (chosen)
-        chosen(id, call);
-    thread_is_ours = false;
 }
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -195,8 +107,8 @@ static CUptiResult enable_callbacks(void)
         result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, RESOURCE_EVENTS[i]);
     /* An older CUPTI lacks this one. A graph is then traced only until an update changes it. */
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED);
-    for (CUpti_CallbackId id = 0; id < LENGTH_OF(HOOKS) && !result; id++)
-        if (HOOKS[id].before || HOOKS[id].after)
+    for (CUpti_CallbackId id = 0; id < CUPTI_DRIVER_TRACE_CBID_SIZE && !result; id++)
+        if (hooks_for(id).before || hooks_for(id).after || timeline_hooks_for(id).after)
             result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     return result;
 }

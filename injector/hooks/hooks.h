@@ -14,6 +14,18 @@ void hooks_identify_module(CUmodule handle);
 /* In forked children, which cannot use CUDA, and have none of our threads. */
 void hooks_disable(void);
 
+/* Either may be NULL. */
+struct hook_pair {
+    hook *before;
+    hook *after;
+};
+
+struct hook_pair hooks_for(CUpti_CallbackId id);
+
+/* code.c */
+hook hook_before_module_load, hook_after_module_load, hook_after_function_use;
+hook hook_after_attribute_change, hook_after_cache_config, hook_after_limit_read;
+
 /* launch.c */
 hook hook_before_launch, hook_after_launch;
 

@@ -29,9 +29,12 @@ static bool prepare(uint32_t correlation_id)
 void hook_before_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     current.plan.function = NULL;
-    /* A captured launch only adds a node to a graph. */
-    if (!uplink_is_open() || !launch_call_read(id, call->functionParams, &current.call) ||
-        stream_is_capturing(current.call.stream))
+    current.call.original.function = NULL;
+    if (!uplink_is_open() || !launch_call_read(id, call->functionParams, &current.call))
+        return;
+    /* A captured launch only adds a node to a graph, but it may load a module. */
+    modules_watch();
+    if (stream_is_capturing(current.call.stream))
         return;
     launches_wait_for_room(1);
     if (!prepare(call->correlationId))
@@ -58,8 +61,11 @@ void hook_after_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
     struct plan *plan = &current.plan;
-    if (!plan->function)
+    if (!plan->function) {
+        if (current.call.original.function && call_succeeded(call) && modules_were_loaded(call->context))
+            functions_pair_module(current.call.original.function);
         return;
+    }
     hooks_identify_module(NULL);
     if (plan->twin)
         launch_call_aim(&current.call, current.call.original);

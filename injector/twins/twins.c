@@ -13,7 +13,7 @@ void twins_note_attribute_change(void)
     attribute_changes++;
 }
 
-static int copy_attributes(CUfunction original, struct twin *twin, struct failure *why)
+static int copy_attributes(const struct function *function, struct twin *twin, struct failure *why)
 {
     static const CUfunction_attribute SETTABLE[] = {
         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -26,9 +26,11 @@ static int copy_attributes(CUfunction original, struct twin *twin, struct failur
     };
     uint64_t changes = attribute_changes;
     CUresult result = CUDA_SUCCESS;
+    if (twin->cache_config != function->twins.cache_config)
+        result = driver.cuFuncSetCacheConfig(twin->function, twin->cache_config = function->twins.cache_config);
     for (size_t i = 0; i < LENGTH_OF(SETTABLE) && !result && twin->attribute_changes != changes; i++) {
         int wanted, present;
-        result = driver.cuFuncGetAttribute(&wanted, SETTABLE[i], original)
+        result = driver.cuFuncGetAttribute(&wanted, SETTABLE[i], function->original)
                      ?: driver.cuFuncGetAttribute(&present, SETTABLE[i], twin->function);
         /* Those fixed by the compiler cannot be set, even to the value that they have. */
         if (!result && wanted != present)
@@ -116,7 +118,7 @@ enum skip_reason twins_get(struct function *function, unsigned register_limit, s
     *out = choose(&function->twins, register_limit);
     if (stack_make_room(function->key.context, function->code.stack_bytes, &(*out)->rewrite, why))
         return SKIP_CONTEXT_BUSY;
-    return copy_attributes(function->original, *out, why) ? SKIP_LOAD_FAILED : SKIP_NONE;
+    return copy_attributes(function, *out, why) ? SKIP_LOAD_FAILED : SKIP_NONE;
 }
 
 void twins_reject(struct twin *twin, CUresult refusal)

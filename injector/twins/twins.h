@@ -14,6 +14,7 @@ struct twin {
     struct rewrite_result rewrite;
     struct constant_copy constants;
     uint64_t attribute_changes;
+    CUfunc_cache cache_config;
     struct obstacle obstacle;
     _Atomic CUresult refusal;
 };
@@ -22,6 +23,7 @@ struct twin {
 struct twins {
     pthread_mutex_t lock;
     unsigned registers_without_spills; /* 0 until the kernel has been rewritten. */
+    _Atomic CUfunc_cache cache_config;
     struct twin roomy;
     struct twin spilling;
 };

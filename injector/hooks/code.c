@@ -1,0 +1,70 @@
+/* Calls that load code, or set or show what a twin must share with its original. */
+#include "injector/catalogue/functions.h"
+#include "injector/hooks/hooks.h"
+#include "injector/twins/stack.h"
+
+void hook_before_module_load(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id, (void)call;
+    modules_watch();
+}
+
+/* Each of these calls has a CUmodule * as its first argument. */
+void hook_after_module_load(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    if (call_succeeded(call))
+        modules_pair(**(CUmodule *const *)call->functionParams);
+}
+
+static CUfunction function_of(CUpti_CallbackId id, const void *arguments)
+{
+    switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuFuncSetAttribute:
+    case CUPTI_DRIVER_TRACE_CBID_cuFuncLoad:
+        return *(const CUfunction *)arguments;
+    case CUPTI_DRIVER_TRACE_CBID_cuFuncGetAttribute:
+    case CUPTI_DRIVER_TRACE_CBID_cuKernelGetAttribute:
+        return ((const cuFuncGetAttribute_params *)arguments)->hfunc;
+    case CUPTI_DRIVER_TRACE_CBID_cuKernelSetAttribute:
+        return (CUfunction)((const cuKernelSetAttribute_params *)arguments)->kernel;
+    default:
+        /* cuKernelGetFunction and the occupancy calls have it after their result. */
+        return ((const cuOccupancyMaxActiveBlocksPerMultiprocessor_params *)arguments)->func;
+    }
+}
+
+/* Any of these calls may be the one that brings a library into the context. */
+void hook_after_function_use(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    if (call_succeeded(call) && modules_were_loaded(call->context))
+        functions_pair_module(function_of(id, call->functionParams));
+}
+
+void hook_after_attribute_change(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    hook_after_function_use(id, call);
+    twins_note_attribute_change();
+}
+
+/* The one setting that cannot be read back from the original. */
+void hook_after_cache_config(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    /* cuKernelSetCacheConfig starts with the same arguments. */
+    const cuFuncSetCacheConfig_params *arguments = call->functionParams;
+    struct context *context = call_succeeded(call) ? stream_context(CU_STREAM_LEGACY) : NULL;
+    struct function *function = context ? functions_get(context, arguments->hfunc) : NULL;
+    if (function)
+        function->twins.cache_config = arguments->config;
+    twins_note_attribute_change();
+}
+
+void hook_after_limit_read(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    const cuCtxGetLimit_params *arguments = call->functionParams;
+    const struct context *context = contexts_find(call->context);
+    if (call_succeeded(call) && context && arguments->limit == CU_LIMIT_STACK_SIZE)
+        *arguments->pvalue = stack_limit_as_seen(context, *arguments->pvalue);
+}
