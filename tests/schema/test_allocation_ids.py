@@ -2,6 +2,7 @@
 
 import random
 import subprocess
+from itertools import chain
 
 import pytest
 from daemon.access_model import Access
@@ -38,7 +39,7 @@ def test_an_allocation_holds_its_own_bytes_of_global_memory(daemon, touch, alloc
 def test_memory_that_is_freed_and_reused_before_its_kernel_runs_stays_that_kernels(daemon, touch, allocation_ids):
     memory = m.timeline(m.allocation(64, 8, 10), m.release(64, 30), m.allocation(64, 8, 40), m.release(64, 60))
     launches = [touch(seq, queued_ns, [64], start_ns=100, end_ns=200) for seq, queued_ns in enumerate([5, 20, 35, 50])]
-    daemon.trace(m.kernel(), memory, *sum(launches, []))
+    daemon.trace(m.kernel(), memory, *chain(*launches))
     assert allocation_ids() == [0, 1, 0, 2]
 
 
@@ -62,7 +63,9 @@ def test_ids_follow_a_model_of_an_allocator(daemon, touch, allocation_ids):
         if time_ns % 150 == 149:
             addresses = [rng.randrange(40 * 4096) for _ in range(60)]
             holders = [owners.get(address // 4096, (0, 0)) for address in addresses]
-            ids = [owner if address % 4096 < size else 0 for address, (owner, size) in zip(addresses, holders)]
+            ids = [
+                owner if address % 4096 < size else 0 for address, (owner, size) in zip(addresses, holders, strict=True)
+            ]
             launches.append((touch(time_ns, time_ns, addresses), ids))
         elif owners.pop(page, None):
             events.append(m.release(page * 4096, time_ns))

@@ -1,0 +1,8 @@
+/* Allocations and frees, from the program's calls. The daemon pairs them, so none is remembered here. */
+#pragma once
+
+#include "injector/timeline/timeline.h"
+
+void allocations_start(void);
+struct timeline_hooks allocations_hooks_for(CUpti_CallbackId id);
+void allocations_end_context(CUcontext handle);

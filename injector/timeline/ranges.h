@@ -1,0 +1,19 @@
+/* The NVTX ranges that are open: those that each thread has pushed, and those started for the whole process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A domain is a name from names_keep, or NULL for the default one. Each has its own order of pushes and pops. */
+void ranges_push(const char *domain, const char *name);
+void ranges_pop(const char *domain);
+
+/* Returns the range's id, or 0 if it is lost. */
+uint64_t ranges_start(const char *domain, const char *name);
+void ranges_end(uint64_t id);
+
+/* The calling thread's innermost pushed range, else the newest started one, else 0. */
+uint64_t ranges_current(void);
+
+/* Whether the calling thread is in a range that is called `wanted`, as NAME or as DOMAIN@NAME. */
+bool ranges_include(const char *wanted);

@@ -1,0 +1,92 @@
+/* Joins the timeline's parts, and decides which launches --range and --profiler-api select. */
+#include "injector/timeline/timeline.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "injector/diagnostics.h"
+#include "injector/settings.h"
+#include "injector/timeline/allocations.h"
+#include "injector/timeline/copies.h"
+#include "injector/timeline/events.h"
+#include "injector/timeline/names.h"
+#include "injector/timeline/ranges.h"
+
+static atomic_bool is_profiling;
+static atomic_bool has_selected, has_left_out;
+
+int timeline_start(struct failure *why)
+{
+    const char *nvtx_tool = environment_text("NVTX_INJECTION64_PATH");
+    if (nvtx_tool && !strstr(nvtx_tool, "libgputrace"))
+        diagnostics_add(DIAGNOSTIC(WARNING, .cause = "ranges_not_traced", .count = 1),
+                        "NVTX ranges go to %s: unset NVTX_INJECTION64_PATH to have them here", nvtx_tool);
+    call_sites_start();
+    allocations_start();
+    events_start();
+    return copies_start(why);
+}
+
+static void after_profiler_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    if (call_succeeded(call))
+        is_profiling = id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart;
+}
+
+struct timeline_hooks timeline_hooks_for(CUpti_CallbackId id)
+{
+    if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart || id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop)
+        return (struct timeline_hooks){ .after = after_profiler_call };
+    struct timeline_hooks hooks = copies_hooks_for(id);
+    return hooks.after ? hooks : allocations_hooks_for(id);
+}
+
+void timeline_note_context_destroyed(CUcontext handle)
+{
+    allocations_end_context(handle);
+}
+
+void timeline_take_record(const CUpti_Activity *record)
+{
+    copies_take_record(record);
+}
+
+void timeline_send(void)
+{
+    events_send();
+    names_report_losses();
+}
+
+static void report_nothing_selected(const struct selection *selection)
+{
+    struct diagnostic diagnostic = DIAGNOSTIC(WARNING, .cause = "nothing_selected", .count = 1);
+    if (selection->range)
+        diagnostics_add(diagnostic, "no launch was made inside an NVTX range called '%.400s'%s: see the view `ranges`",
+                        selection->range, selection->profiler_api ? " after cudaProfilerStart" : "");
+    else
+        diagnostics_add(diagnostic, "no launch was made between cudaProfilerStart and cudaProfilerStop");
+}
+
+void timeline_finish(void)
+{
+    events_stop();
+    timeline_send();
+    if (has_left_out && !has_selected)
+        report_nothing_selected(&settings.selection);
+}
+
+uint64_t timeline_current_range(void)
+{
+    return ranges_current();
+}
+
+bool timeline_selects_launch(void)
+{
+    const struct selection *selection = &settings.selection;
+    bool is_selected =
+        (!selection->profiler_api || is_profiling) && (!selection->range || ranges_include(selection->range));
+    atomic_bool *outcome = is_selected ? &has_selected : &has_left_out;
+    if (!*outcome)
+        *outcome = true;
+    return is_selected;
+}

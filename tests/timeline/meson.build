@@ -1,0 +1,20 @@
+timeline_rig = shared_library(
+  'gputrace-rig',
+  'rig.c',
+  timeline_sources,
+  '../../injector/diagnostics.c',
+  '../../injector/greeting.c',
+  '../../injector/settings.c',
+  '../../injector/threads.c',
+  '../../injector/uplink.c',
+  link_args: '-Wl,--exclude-libs,ALL',
+  dependencies: [proto_dep, uthash_dep, cuda_headers_dep, threads_dep, cc.find_library('iberty', static: true)],
+)
+
+executable(
+  'timeline-program',
+  'program.c',
+  link_with: timeline_rig,
+  export_dynamic: true,
+  dependencies: [common_dep, uthash_dep, cuda_headers_dep, threads_dep],
+)
