@@ -6,7 +6,8 @@
 #include "check.cuh"
 
 // Their header is not in every toolkit.
-extern "C" cudaError_t cudaProfilerStart(), cudaProfilerStop();
+extern "C" cudaError_t cudaProfilerStart();
+extern "C" cudaError_t cudaProfilerStop();
 
 #define DRIVER(function) driver_function<decltype(function)>(#function)
 
