@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+ENTRY_POINTS = ["InitializeInjection", "InitializeInjectionNvtx2"]
 # The sanitizers' libraries are only in the tests' build.
 ALLOWED = re.compile(r"(lib(c|m|dl|pthread|rt|gcc_s|asan|ubsan|tsan)|ld-linux.*)\.so\.\d+")
 
@@ -11,8 +12,8 @@ def inspect(build_dir, *command):
     return subprocess.check_output([*command, build_dir / "injector" / "libgputrace.so"], text=True)
 
 
-def test_it_exports_only_its_entry_point(build_dir):
-    assert inspect(build_dir, "nm", "--dynamic", "--defined-only").split()[2::3] == ["InitializeInjection"]
+def test_it_exports_only_its_entry_points(build_dir):
+    assert inspect(build_dir, "nm", "--dynamic", "--defined-only").split()[2::3] == ENTRY_POINTS
 
 
 def test_it_links_only_glibc(build_dir):

@@ -7,6 +7,11 @@ DYNAMIC_SHARED, CARVEOUT, CLUSTER_WIDTH, NON_PORTABLE_CLUSTERS, CLUSTER_POLICY =
 KERNEL_IDS = "SELECT kernel_id FROM launches ORDER BY seq"
 
 
+def load_unseen(*codes):
+    """As when the driver loads a library's module for its own reasons."""
+    return [Quirk.HIDES_CALLS.step, *(f"load_function code={code}" for code in codes), Quirk.NONE.step]
+
+
 @pytest.mark.parametrize("code", ["module", "library"])
 def test_attributes_follow_the_original(lab, code):
     steps = [f"attribute attribute={DYNAMIC_SHARED} value=100000", "launch shared=100000"]
@@ -62,7 +67,7 @@ def test_a_handle_that_is_used_again_means_the_new_code(lab, code):
         ["module code=1", "module code=2 file=second.cubin"],
         ["library code=1", "library code=2 file=second.cubin"],
         ["library code=1", "library code=2 file=second.cubin", "get_module code=1", "get_module code=2"],
-        ["library code=1", "library code=2 file=second.cubin", "load_function code=1"],
+        ["library code=1", "library code=2 file=second.cubin", *load_unseen(1)],
     ],
     ids=["modules", "lazy libraries", "libraries' modules", "one loaded unseen"],
 )
@@ -74,14 +79,14 @@ def test_kernels_of_one_name_in_two_modules_are_told_apart(lab, loads):
 
 
 def test_kernels_that_cannot_be_told_apart_are_known_after_one_launch(lab):
-    loads = ["library code=1", "library code=2 file=second.cubin", "load_function code=1", "load_function code=2"]
+    loads = ["library code=1", "library code=2 file=second.cubin", *load_unseen(1, 2)]
     lab.trace(*loads, *["launch code=1", "launch code=2"] * 2, "sync")
     lab.assert_outcome(["no_code", None, None, None], no_code=1)
 
 
 @pytest.mark.parametrize("used", [1, 2])
 def test_unloading_one_of_two_equal_modules_retires_its_twin(lab, used):
-    loads = ["library code=1", "library code=2", "load_function code=1", "load_function code=2"]
+    loads = ["library code=1", "library code=2", *load_unseen(1, 2)]
     replace = [f"unload code={used}", f"library code={used} file=second.cubin"]
     lab.trace(*loads, f"launch code={used} times=2", *replace, f"launch code={used}", "sync")
     lab.assert_outcome(["no_code", None, None], no_code=1)
@@ -89,6 +94,6 @@ def test_unloading_one_of_two_equal_modules_retires_its_twin(lab, used):
 
 @pytest.mark.parametrize("code", ["module", "library"])
 def test_an_unreadable_module_does_not_get_anothers_code(lab, code):
-    lookalike = ["library code=1 file=second.cubin", "load_function code=1"]
+    lookalike = ["library code=1 file=second.cubin", *load_unseen(1)]
     lab.trace(*lookalike, Quirk.GARBLES_CUBINS.step, code, "launch", "sync")
     lab.assert_outcome(["no_code"], no_code=1)
