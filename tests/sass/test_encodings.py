@@ -67,10 +67,6 @@ FORMS = {
     "UNIFORM_ADD_WIDE": ("Upair UR Upair", "UIMAD.WIDE.U32 {0}, {1}, 0x1, {2}"),
 }
 
-KNOWN_FAULTS = dict.fromkeys(
-    ["ADD_VALUE_AND_CARRY", "ADD_UNIFORM_AND_CARRY"], pytest.mark.xfail(reason="it also writes P3 and P0", strict=True)
-)
-
 # As the compiler treats them.
 WRITES_LATE, READS_LATE = {"S2R", "LDC", "LDL", "POPC"}, {"STL", "REDG"}
 
@@ -100,7 +96,7 @@ def test_every_form_has_an_expectation():
     assert set(OPS) == FORMS.keys()
 
 
-@pytest.mark.parametrize("op", [pytest.param(op, marks=KNOWN_FAULTS.get(op, ())) for op in FORMS])
+@pytest.mark.parametrize("op", FORMS)
 def test_a_form_reads_back_as_intended(emitted, op):
     for turn in range(ROUNDS):
         assert emitted[op, turn].text == FORMS[op][1].format(*(text for _, text in operands_of(op, turn)))

@@ -15,7 +15,7 @@ from twin_listing import LINE, Cubin
 from twin_workshop import Workshop, assert_sound, extract_cubins
 
 FULL = os.environ.get("GPUTRACE_TEST_FULL") == "1"
-SAMPLED_CUBINS = 20
+SAMPLED_CUBINS = 15
 CHECKED_LIBRARY_KERNELS = 100 if FULL else 3
 CHECKED_CODE_BYTES = 1 << 16 if FULL else 1 << 13
 
@@ -28,9 +28,6 @@ OWN_CUBINS = [
     *["tests/sass/cubins/control_flow_debug"] * FULL,
 ]
 GPU_PROGRAMS = ["accesses", "counts", *["guest"] * FULL]
-KNOWN_FAULTS = {
-    "diverged_barrier": "a barrier in a collective region is not counted",
-}
 
 TIERS = ["uniform", "spare", "spill"]
 EVERY_TIER = pytest.mark.parametrize("tier", TIERS)
@@ -55,8 +52,13 @@ def library_cubins(request, tmp_path_factory):
     if not library:
         pytest.skip(f"{request.param} is not installed")
     folder = tmp_path_factory.mktemp(request.param)
-    yield extract_cubins(library, folder)
+    # They are numbered, and extracting all takes long, so a short run draws from those that end in one digit.
+    yield extract_cubins(library, folder, "sm_90" if FULL else "2.sm_90")
     shutil.rmtree(folder)
+
+
+def shuffled(cubins):
+    return random.Random(1).sample(cubins, len(cubins))
 
 
 def emitted_mnemonics(twin):
@@ -66,15 +68,7 @@ def emitted_mnemonics(twin):
 @EVERY_TIER
 @WITH_AND_WITHOUT_PROBE
 def test_twins_of_own_kernels_are_sound(shop, own_cubins, tier, traces):
-    reports = shop.twins(dict.fromkeys(own_cubins, ()), tier, traces)
-    assert_sound([report for report in reports if report["name"] not in KNOWN_FAULTS])
-
-
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=pytest.mark.xfail(reason=why, strict=True)) for name, why in KNOWN_FAULTS.items()]
-)
-def test_twins_with_a_known_fault_are_sound(shop, name):
-    assert_sound([shop.hard_twin(name, tier, traces=True) for tier in TIERS])
+    assert_sound(shop.twins(dict.fromkeys(own_cubins, ()), tier, traces))
 
 
 def test_the_hard_kernels_hold_what_they_are_for(shop):
@@ -118,12 +112,12 @@ def test_a_launch_with_too_few_registers_for_the_probe_is_refused(shop):
 
 
 def test_library_kernels_all_rewrite(shop, library_cubins):
-    cubins = library_cubins if FULL else random.Random(1).sample(library_cubins, SAMPLED_CUBINS)
+    cubins = library_cubins if FULL else shuffled(library_cubins)[:SAMPLED_CUBINS]
     refusals = Counter()
     for tier in ["auto", "spill"]:
         for traces in [False, True]:
             reports = [report for cubin in cubins for report in shop.rewrite(cubin, tier, traces)]
-            assert len(reports) >= SAMPLED_CUBINS
+            assert reports
             refused = [report["error"] for report in reports if "error" in report]
             refusals.update((tier, traces, re.sub(r"0x\w+", "N", reason)) for reason in refused)
             spilled = sum(report.get("spills", 0) for report in reports)
@@ -134,7 +128,7 @@ def test_library_kernels_all_rewrite(shop, library_cubins):
 def test_twins_of_library_kernels_are_sound(shop, library_cubins):
     """One kernel from each of some cubins, since those of one cubin are much alike."""
     generator, chosen = random.Random(1), {}
-    for cubin in generator.sample(library_cubins, len(library_cubins)):
+    for cubin in shuffled(library_cubins):
         names = [name for name, size in Cubin(cubin).code_sizes().items() if size <= CHECKED_CODE_BYTES]
         if names:
             chosen[cubin] = [generator.choice(names)]

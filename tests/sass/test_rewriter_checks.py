@@ -10,7 +10,7 @@ from twin_layout import EMITTED, Twin, check_instructions, check_returns
 from twin_workshop import Workshop, assert_sound
 
 GUARD, DESTINATION, VALUE, OFFSET, BRANCH_DISTANCE = (12, 4), (16, 8), (32, 32), (40, 24), (16, 8)
-STALL, READ_SCOREBOARD, WAITS = (105, 4), (113, 3), (116, 6)
+STALL, READ_SCOREBOARD, WAITS, REUSE = (105, 4), (113, 3), (116, 6), (122, 4)
 NEVER, NO_SCOREBOARD = 15, 7
 
 
@@ -156,6 +156,13 @@ def test_a_moved_branch_with_another_target_is_noticed(counted, damage):
 def test_a_moved_instruction_that_lost_its_wait_is_noticed(counted, damage):
     with pytest.raises(AssertionError, match="lost a wait"):
         check_instructions(damage(counted, [each.moved.start for each in counted.trampolines], WAITS, lambda _: 0))
+
+
+def test_an_operand_kept_for_reuse_across_a_probe_is_noticed(shop, damage):
+    twin = sound_twin(shop, "outer_products", "spare", True)
+    keepers = [each.site - 1 for each in twin.trampolines[1:] if twin.original[each.site - 1].reuse]
+    with pytest.raises(AssertionError, match="keeps an operand"):
+        check_instructions(damage(twin, keepers[:1], REUSE, lambda _: twin.original[keepers[0]].reuse))
 
 
 @pytest.mark.parametrize("figure, complaint", [("registers", "is not declared"), ("stack_bytes", "outside the added")])

@@ -83,6 +83,30 @@ extern "C" __global__ void chases_pointers(node *start)
     start->next = at;
 }
 
+extern "C" __global__ void negative_offsets(volatile float *data)
+{
+    volatile float *at = data + threadIdx.x;
+    at[-8] = at[-1];
+}
+
+/* Its multiplications keep operands for reuse, with loads among them. */
+extern "C" __global__ void outer_products(float *out, int count)
+{
+    extern __shared__ float tile[];
+    float sums[9] = {};
+#pragma unroll 1
+    for (int step = 0; step < count; step++)
+#pragma unroll
+        for (int k = 4 * step; k < 4 * step + 4; k++)
+#pragma unroll
+            for (int i = 0; i < 9; i++)
+                sums[i] += tile[threadIdx.x + 16 * k + i / 3] * tile[threadIdx.y + 16 * k + i % 3];
+    float total = 0;
+    for (float sum : sums)
+        total = total * 3 + sum;
+    *out = total;
+}
+
 extern "C" __global__ void grows_its_stack(int *data)
 {
     volatile int *scratch = static_cast<int *>(alloca(data[0] * sizeof(int)));

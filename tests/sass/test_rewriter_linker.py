@@ -6,10 +6,10 @@ import pytest
 from twin_lane import address_terms
 from twin_layout import PACING_BITS, without_padding
 from twin_listing import REGISTER, Cubin
-from twin_workshop import Workshop
+from twin_workshop import Workshop, assert_sound
 
+PROBES = "tests/sass/test_rewriter_probes.cubin"
 FIRST_PARAMETER, INPUT_RETURN_PC, INPUT_BYTES = 0x210, 8, 24
-ACCEPTED = pytest.mark.xfail(reason="the linker lets it through", strict=True)
 
 
 @pytest.fixture(scope="module")
@@ -18,12 +18,13 @@ def shop(build_dir, tmp_path_factory):
 
 
 def link(shop, name):
-    return shop.run_tool(shop.hard_kernels, "auto", f"{shop.build_dir}/tests/sass/test_rewriter_probes.cubin:{name}")
+    return shop.run_tool(shop.hard_kernels, "auto", f"{shop.build_dir / PROBES}:{name}")
 
 
-def test_a_probe_that_keeps_the_rules_is_accepted(shop):
-    result = link(shop, "keeps_the_rules")
-    assert (result.returncode, result.stderr) == (0, "")
+def test_a_probe_that_keeps_the_rules_makes_sound_twins(build_dir, tmp_path):
+    """Unlike the built-in one, it has no frame, and ends with a store that the compiler gave no scoreboard."""
+    shop = Workshop(build_dir, tmp_path, probe=f"{PROBES}:keeps_the_rules")
+    assert_sound([shop.hard_twin("chases_pointers", tier, traces=True) for tier in ("spare", "spill")])
 
 
 @pytest.mark.parametrize(
@@ -39,9 +40,9 @@ def test_a_probe_that_keeps_the_rules_is_accepted(shop):
         ("uses_a_constant", "U?LDC"),
         ("indexes_its_frame", r"\w+"),
         ("loads_16_local_bytes", "LDL"),
-        pytest.param("lets_some_lanes_leave", "EXIT", marks=ACCEPTED),
-        pytest.param("uses_shared_memory", r"\w+", marks=ACCEPTED),
-        pytest.param("writes_past_its_input", "STL", marks=ACCEPTED),
+        ("lets_some_lanes_leave", "EXIT"),
+        ("uses_shared_memory", r"\w+"),
+        ("writes_past_its_input", "STL"),
     ],
 )
 def test_a_probe_that_breaks_a_rule_is_refused_with_the_instruction_at_fault(shop, name, culprit):

@@ -20,9 +20,9 @@ CHECKS = [
 
 
 class Workshop:
-    def __init__(self, build_dir, scratch):
+    def __init__(self, build_dir, scratch, probe="injector/probes/accesses_sm90.cubin"):
         self.build_dir, self.scratch, self.disassembler = build_dir, scratch, Disassembler()
-        self.access_probe = build_dir / "injector/probes/accesses_sm90.cubin"
+        self.access_probe = build_dir / probe
         self.hard_kernels = build_dir / "tests/sass/test_rewriter_kernels.cubin"
 
     def run_tool(self, cubin, tier, probe, *more, limit=255):
@@ -63,8 +63,8 @@ class Workshop:
         return Twin(twin.before, twin.after, self.disassembler, self.disassembler.read(words))
 
 
-def extract_cubins(binary, folder):
-    subprocess.run(["cuobjdump", "-xelf", "sm_90", binary], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+def extract_cubins(binary, folder, name_part="sm_90"):
+    subprocess.run(["cuobjdump", "-xelf", name_part, binary], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     return sorted(folder.glob("*.cubin"))
 
 
