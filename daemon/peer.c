@@ -1,6 +1,7 @@
 /* A peer's life: how fast it is read, and what is stored when its connection ends. */
 #include "daemon/peer.h"
 
+#include <string.h>
 #include <utlist.h>
 
 #include "common/clock.h"
@@ -23,6 +24,7 @@ void peer_drop(struct peer *peer)
         return;
     DL_DELETE(peer->server->peers, peer);
     processes_release(&peer->process);
+    envelope_free_auto(&peer->checkpoint);
     if (peer->session)
         session_drop(peer->session);
     free(peer);
@@ -125,6 +127,8 @@ static void on_end(void *owner, int error)
         peer_refuse(peer, CAUSE_BAD_INPUT, "a frame is larger than 64 MiB, or this is not gputraced's protocol");
     else if (error)
         peer_refuse(peer, CAUSE_CUT_SHORT, "gputraced ran out of memory");
+    else if (peer->checkpoint && strcmp(peer->loss_cause, CAUSE_CUT_SHORT) == 0)
+        requests_end_at_checkpoint(peer);
     else if (peer->process_state == PROCESS_RUNNING)
         peer_store_loss(peer, peer->loss_cause, peer->loss_message);
     peer_close(peer);

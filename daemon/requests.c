@@ -173,6 +173,14 @@ static int handle_process_end(struct request *request)
     return submit(request, JOB_MESSAGE, true);
 }
 
+static int handle_checkpoint(struct request *request)
+{
+    if (request->peer->process_state != PROCESS_RUNNING)
+        return REFUSE(request, "a checkpoint must come between ProcessStart and ProcessEnd");
+    request->peer->checkpoint = TAKE(request->envelope);
+    return 0;
+}
+
 static int dispatch(struct request *request)
 {
     switch (request->envelope->body_case) {
@@ -188,6 +196,8 @@ static int dispatch(struct request *request)
         return handle_process_start(request);
     case WIRE__ENVELOPE__BODY_PROCESS_END:
         return handle_process_end(request);
+    case WIRE__ENVELOPE__BODY_CHECKPOINT:
+        return handle_checkpoint(request);
     case WIRE__ENVELOPE__BODY_DIAGNOSTIC:
         return request->peer->is_launcher ? submit(request, JOB_MESSAGE, false) : handle_record(request);
     case WIRE__ENVELOPE__BODY_DEVICE:
@@ -217,12 +227,26 @@ static const char *diagnostic_cause(int error)
     return error == -ENOMEM ? CAUSE_CUT_SHORT : NULL;
 }
 
-void requests_handle(struct peer *peer, struct bytes payload)
+static void handle_or_refuse(struct request request)
 {
-    struct request request = { .peer = peer, .envelope = envelope_unpack(payload), .frame_bytes = payload.size };
     int err = handle(&request);
     if (err)
-        peer_refuse(peer, diagnostic_cause(err), request.why.message);
+        peer_refuse(request.peer, diagnostic_cause(err), request.why.message);
     if (request.envelope)
         envelope_free(request.envelope);
+}
+
+void requests_handle(struct peer *peer, struct bytes payload)
+{
+    if (peer->checkpoint)
+        envelope_free(TAKE(peer->checkpoint));
+    handle_or_refuse(
+        (struct request){ .peer = peer, .envelope = envelope_unpack(payload), .frame_bytes = payload.size });
+}
+
+void requests_end_at_checkpoint(struct peer *peer)
+{
+    /* Both are members of one union, and of one type. */
+    peer->checkpoint->body_case = WIRE__ENVELOPE__BODY_PROCESS_END;
+    handle_or_refuse((struct request){ .peer = peer, .envelope = TAKE(peer->checkpoint) });
 }

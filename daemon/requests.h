@@ -5,3 +5,6 @@
 
 /* Refuses the peer if the frame is damaged or out of place. */
 void requests_handle(struct peer *peer, struct bytes payload);
+
+/* Takes the checkpoint with which a connection has ended as its ProcessEnd. */
+void requests_end_at_checkpoint(struct peer *peer);

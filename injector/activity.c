@@ -10,36 +10,41 @@
 #include "injector/timeline/timeline.h"
 
 enum {
-    /* Small, because one running kernel holds back every record in its buffer. */
     BUFFER_BYTES = 64 << 10,
     MOST_BUFFERS = 4096,
+    /* One running kernel holds back every record in its buffer, so this many in each round get a buffer each. */
+    LONE_RECORDS = 32,
+    LONE_RECORD_BYTES = 1024,
 };
 
 struct activity_buffer {
-    _Alignas(8) uint8_t records[BUFFER_BYTES];
     size_t valid_bytes;
     struct activity_buffer *prev, *next;
+    _Alignas(8) uint8_t records[];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct activity_buffer *unread;
 static atomic_int buffer_count;
+static atomic_int lent_this_round;
 
 static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *most_records)
 {
-    struct activity_buffer *buffer = buffer_count < MOST_BUFFERS ? calloc(1, sizeof *buffer) : NULL;
+    bool is_lone = lent_this_round++ < LONE_RECORDS && buffer_count < MOST_BUFFERS / 2;
+    size_t bytes = is_lone ? LONE_RECORD_BYTES : BUFFER_BYTES;
+    struct activity_buffer *buffer = buffer_count < MOST_BUFFERS ? calloc(1, sizeof *buffer + bytes) : NULL;
     buffer_count += buffer != NULL;
     *records = buffer ? buffer->records : NULL;
-    *size = buffer ? BUFFER_BYTES : 0;
-    *most_records = 0;
+    *size = buffer ? bytes : 0;
+    *most_records = is_lone;
 }
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *records, size_t size, size_t valid_bytes)
 {
     (void)context, (void)stream, (void)size;
-    struct activity_buffer *buffer = (void *)records;
-    if (!buffer)
+    if (!records)
         return;
+    struct activity_buffer *buffer = (void *)(records - offsetof(struct activity_buffer, records));
     buffer->valid_bytes = valid_bytes;
     HOLD(&lock);
     DL_APPEND(unread, buffer);
@@ -110,6 +115,7 @@ static struct activity_buffer *take_unread(void)
 void activity_poll(bool forced)
 {
     cupti.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    lent_this_round = 0;
     struct activity_buffer *list = take_unread(), *buffer, *next;
     DL_FOREACH_SAFE(list, buffer, next) {
         for (CUpti_Activity *record = NULL;

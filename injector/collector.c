@@ -1,6 +1,8 @@
 /* In each round: take CUPTI's records, read the slots of ended launches, and send those whose records are all in. */
 #include "injector/collector.h"
 
+#include <errno.h>
+#include <semaphore.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -13,13 +15,23 @@
 #include "injector/uplink.h"
 
 static const int64_t ROUND_NS = 10 * NS_PER_MS;
+/* Most launches end sooner, and are then sent only once. */
+static const int64_t ANNOUNCE_AGE_NS = 20 * NS_PER_MS;
 static const int64_t FAULT_CHECK_NS = 250 * NS_PER_MS;
-/* How long settling waits for kernels that show no sign of life, and for any. */
-static const int64_t KERNEL_PATIENCE_NS = 5 * NS_PER_S;
-static const int64_t SETTLE_PATIENCE_NS = 30 * NS_PER_S;
+static const int64_t PAUSE_PATIENCE_NS = 5 * NS_PER_S;
 /* An ended launch stops waiting for its records when none at all has come for this long. */
 static const int64_t RECORD_PATIENCE_NS = 5 * NS_PER_S;
 static const int64_t UNKNOWN_RECORD_PATIENCE_NS = 300 * NS_PER_MS;
+
+/* How long settling waits for kernels that show no sign of life, for any kernels, and in all. */
+static const struct patience {
+    int64_t idle_ns, kernels_ns, total_ns;
+} PATIENCE[] = {
+    [SETTLE_ENDED] = { 0, 0, 20 * NS_PER_MS },
+    [SETTLE_CONTEXT] = { 5 * NS_PER_S, 30 * NS_PER_S, 40 * NS_PER_S },
+    [SETTLE_FOR_CHECKPOINT] = { 200 * NS_PER_MS, NS_PER_S, 5 * NS_PER_S },
+    [SETTLE_FOR_EXIT] = { 5 * NS_PER_S, 30 * NS_PER_S, 40 * NS_PER_S },
+};
 
 static struct {
     pthread_mutex_t round_lock; /* Held through each round. */
@@ -28,14 +40,12 @@ static struct {
     int64_t progress_ns;
     int64_t fault_check_ns;
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool is_asked;
-    const struct context *asked_context;
-    uint64_t answers;
-} collector = { .round_lock = PTHREAD_MUTEX_INITIALIZER,
-                .lock = PTHREAD_MUTEX_INITIALIZER,
-                .changed = PTHREAD_COND_INITIALIZER };
+    /* Semaphores, which a signal handler may use. `free` guards the request, and the collector posts it when done. */
+    sem_t asked, free;
+    enum settling settling;
+    const struct context *context;
+    atomic_bool is_running;
+} collector = { .round_lock = PTHREAD_MUTEX_INITIALIZER };
 
 static bool can_finish(const struct launch *launch, int64_t idle_ns)
 {
@@ -74,6 +84,7 @@ static int64_t gather(void)
     int64_t idle_ns = clock_monotonic_ns() - collector.progress_ns;
     timeline_send();
     finish_launches(idle_ns);
+    launches_announce(clock_epoch_ns() - ANNOUNCE_AGE_NS);
     diagnostics_send();
     return idle_ns;
 }
@@ -127,89 +138,96 @@ static void give_up_kernels(const struct context *context)
     gather();
 }
 
-static void settle(const struct context *context)
+static void settle(struct patience patience, const struct context *context)
 {
-    int64_t deadline_ns = clock_monotonic_ns() + SETTLE_PATIENCE_NS;
-    collector.progress_ns = clock_monotonic_ns();
-    while (uplink_is_open() && run_round() < KERNEL_PATIENCE_NS && has_live_kernels(context) &&
-           clock_monotonic_ns() < deadline_ns)
+    collector.fault_check_ns = 0;
+    int64_t start_ns = collector.progress_ns = clock_monotonic_ns();
+    while (uplink_is_open() && run_round() < patience.idle_ns && has_live_kernels(context) &&
+           clock_monotonic_ns() - start_ns < patience.kernels_ns)
         clock_sleep_ns(NS_PER_MS);
     give_up_kernels(context);
-    for (deadline_ns += RECORD_PATIENCE_NS; is_draining(context) && clock_monotonic_ns() < deadline_ns; run_round())
+    int64_t deadline_ns = start_ns + (patience.kernels_ns + patience.total_ns) / 2;
+    for (; is_draining(context) && clock_monotonic_ns() < deadline_ns; run_round())
         clock_sleep_ns(NS_PER_MS);
     if (is_draining(context))
         finish_launches(INT64_MAX);
 }
 
-static bool wait_for_request(const struct context **context)
+static void answer(enum settling settling, const struct context *context)
 {
-    HOLD(&collector.lock);
-    if (!collector.is_asked)
-        condition_wait_until(&collector.changed, &collector.lock, clock_monotonic_ns() + ROUND_NS);
-    *context = collector.asked_context;
-    return collector.is_asked;
+    if (settling == SETTLE_ENDED) {
+        run_round();
+        return;
+    }
+    settle(PATIENCE[settling], context);
+    if (settling == SETTLE_FOR_EXIT)
+        timeline_finish();
+    diagnostics_send();
+    if (settling == SETTLE_FOR_CHECKPOINT)
+        uplink_checkpoint();
+    if (settling == SETTLE_FOR_EXIT) {
+        uplink_finish();
+        collector.is_running = false;
+    }
 }
 
-static void answer_request(void)
+static bool take_before(sem_t *semaphore, int64_t deadline_ns)
 {
-    HOLD(&collector.lock);
-    collector.is_asked = false;
-    collector.answers++;
-    pthread_cond_broadcast(&collector.changed);
+    struct timespec deadline = clock_timespec(deadline_ns);
+    int result;
+    while ((result = sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline)) && errno == EINTR)
+        ;
+    return result == 0;
 }
 
 static void *collect(void *unused)
 {
     thread_is_ours = true;
-    for (;;) {
-        const struct context *context;
-        bool is_asked = wait_for_request(&context);
-        if (!is_asked) {
+    while (collector.is_running) {
+        if (!take_before(&collector.asked, clock_monotonic_ns() + ROUND_NS)) {
             run_round();
             continue;
         }
-        settle(context);
-        if (!context)
-            timeline_finish();
-        answer_request();
-        if (!context)
-            return unused;
+        answer(collector.settling, collector.context);
+        sem_post(&collector.free);
     }
+    return unused;
 }
 
 int collector_start(struct failure *why)
 {
+    sem_init(&collector.asked, false, 0);
+    sem_init(&collector.free, false, 1);
+    collector.is_running = true;
     pthread_t thread;
     int err = thread_start(&thread, "gputrace-count", collect, NULL);
+    collector.is_running = !err;
     if (err)
         return FAIL(why, err, "cannot start a thread: %s", strerror(-err));
     pthread_detach(thread);
     return 0;
 }
 
-bool collector_settle(const struct context *context)
+void collector_settle(enum settling settling, const struct context *context)
 {
-    static bool has_stopped;
-    int64_t deadline_ns = clock_monotonic_ns() + SETTLE_PATIENCE_NS + 2 * RECORD_PATIENCE_NS;
-    HOLD(&collector.lock);
-    while (collector.is_asked)
-        if (!condition_wait_until(&collector.changed, &collector.lock, deadline_ns))
-            return false;
-    if (has_stopped)
-        return true;
-    has_stopped = !context;
-    collector.is_asked = true;
-    collector.asked_context = context;
-    pthread_cond_broadcast(&collector.changed);
-    for (uint64_t answers = collector.answers; answers == collector.answers;)
-        if (!condition_wait_until(&collector.changed, &collector.lock, deadline_ns))
-            return false;
-    return true;
+    int64_t deadline_ns = clock_monotonic_ns() + PATIENCE[settling].total_ns;
+    /* A slow daemon may take this long over the last frames, and as long again to confirm them. */
+    deadline_ns += settling == SETTLE_FOR_EXIT ? 2 * settings.stall_ms * NS_PER_MS : 0;
+    if (!collector.is_running || !take_before(&collector.free, deadline_ns))
+        return;
+    if (collector.is_running) {
+        collector.settling = settling;
+        collector.context = context;
+        sem_post(&collector.asked);
+        if (!take_before(&collector.free, deadline_ns))
+            return;
+    }
+    sem_post(&collector.free);
 }
 
 bool collector_pause(void)
 {
-    struct timespec deadline = clock_timespec(clock_monotonic_ns() + KERNEL_PATIENCE_NS);
+    struct timespec deadline = clock_timespec(clock_monotonic_ns() + PAUSE_PATIENCE_NS);
     return pthread_mutex_clocklock(&collector.round_lock, CLOCK_MONOTONIC, &deadline) == 0;
 }
 

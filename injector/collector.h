@@ -5,11 +5,18 @@
 
 int collector_start(struct failure *why);
 
+enum settling {
+    SETTLE_ENDED,   /* Only what has ended: a new kernel comes next, and a fault would take the counts with it. */
+    SETTLE_CONTEXT, /* It is about to be destroyed. */
+    SETTLE_FOR_CHECKPOINT, /* The process is likely to end at once. */
+    SETTLE_FOR_EXIT,       /* The trace ends. */
+};
+
 /*
- * For a context that is about to be destroyed, or with NULL, for all at the process's end. Waits a bounded time for
- * their kernels and records, and sends their launches as finished. Returns false if the collector did not answer.
+ * Waits a bounded time for the kernels and records of the context, or with NULL of all, and sends their launches as
+ * finished. A signal handler may call it: the collector does the work, and may be stuck on a lock of the caller's.
  */
-bool collector_settle(const struct context *context);
+void collector_settle(enum settling settling, const struct context *context);
 
 /* Between these, the collector makes no CUDA call. Returns false, and needs no resume, if it would not stop. */
 bool collector_pause(void);

@@ -18,9 +18,10 @@ static const int64_t ROOM_PATIENCE_NS = NS_PER_S;
 
 static struct {
     pthread_mutex_t lock;
-    struct launch *running;   /* By key. */
-    struct launch *streaming; /* By tag. */
-    struct launch *ended;     /* A list. */
+    struct launch *running;     /* By key. */
+    struct launch *streaming;   /* By tag. */
+    struct launch *unannounced; /* A list of those confirmed. */
+    struct launch *ended;       /* A list. */
     _Atomic uint32_t pending_count;
     pthread_cond_t shrunk;
     bool has_waited_in_vain;
@@ -122,6 +123,37 @@ void launches_demote(struct launch_key key)
     launch->skip_reason = SKIP_LAUNCH_FAILED;
 }
 
+void launches_confirm(struct launch_key key)
+{
+    HOLD(&table.lock);
+    struct launch *launch = find_running(key);
+    if (launch && !launch->is_announced)
+        DL_APPEND2(table.unannounced, launch, prev_unannounced, next_unannounced);
+}
+
+static void note_announced(struct launch *launch)
+{
+    if (launch->prev_unannounced)
+        DL_DELETE2(table.unannounced, launch, prev_unannounced, next_unannounced);
+    launch->prev_unannounced = NULL;
+    launch->is_announced = true;
+}
+
+void launches_announce(int64_t queued_before_ns)
+{
+    HOLD(&table.lock);
+    struct wire_launches batch;
+    wire_launches_begin(&batch);
+    while (table.unannounced && table.unannounced->queued_ns < queued_before_ns) {
+        if (wire_launches_are_full(&batch))
+            wire_launches_send(&batch);
+        wire_launches_add(&batch, table.unannounced, false);
+        note_announced(table.unannounced);
+    }
+    wire_launches_send(&batch);
+    uplink_push();
+}
+
 void launches_cancel(struct launch_key key)
 {
     HOLD(&table.lock);
@@ -155,9 +187,13 @@ bool launches_end(struct launch_key key, struct launch_timing timing)
 
 static void send_chunk(struct launch *launch, uint32_t record_count, struct bytes chunk)
 {
-    if (!launch->is_announced)
-        wire_launch_announce(launch);
-    launch->is_announced = true;
+    if (!launch->is_announced) {
+        struct wire_launches batch;
+        wire_launches_begin(&batch);
+        wire_launches_add(&batch, launch, false);
+        wire_launches_send(&batch);
+        note_announced(launch);
+    }
     Wire__Chunk wire = WIRE__CHUNK__INIT;
     wire.kind = WIRE__CHUNK__KIND__ACCESSES;
     wire.launch_seq = launch->seq;
@@ -218,17 +254,28 @@ bool launch_is_drained(const struct launch *launch)
     return launch->records_stored + launch->records_unencoded + launch->records.dropped >= launch->records.produced;
 }
 
-void launches_finish(struct launch *list)
+/* The batch is queued under the lock, so that each launch is always either in the table or on its way. */
+static struct launch *finish_batch(struct launch *launch)
 {
-    struct launch *launch;
-    DL_FOREACH(list, launch) {
-        HOLD(&table.lock);
+    struct wire_launches batch;
+    wire_launches_begin(&batch);
+    HOLD(&table.lock);
+    for (; launch && !wire_launches_are_full(&batch); launch = launch->next) {
+        wire_launches_add(&batch, launch, true);
+        note_announced(launch);
         release_tag(launch);
         table.pending_count--;
-        table.has_waited_in_vain = false;
-        pthread_cond_broadcast(&table.shrunk);
     }
-    wire_launch_finish(list);
+    wire_launches_send(&batch);
+    table.has_waited_in_vain = false;
+    pthread_cond_broadcast(&table.shrunk);
+    return launch;
+}
+
+void launches_finish(struct launch *list)
+{
+    for (; list; list = finish_batch(list))
+        uplink_wait_for_room();
 }
 
 void launch_free(struct launch *launch)

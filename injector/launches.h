@@ -44,6 +44,7 @@ struct launch {
 
     /* Under the table's lock. */
     bool is_announced;
+    struct launch *prev_unannounced, *next_unannounced;
     uint64_t records_stored;
     uint64_t records_unencoded;
 
@@ -65,6 +66,12 @@ bool launches_add(struct launch *launch);
 
 /* Notes that the original runs after all, as SKIP_LAUNCH_FAILED. */
 void launches_demote(struct launch_key key);
+
+/* Notes that the driver has taken the launch. */
+void launches_confirm(struct launch_key key);
+
+/* Sends, as unfinished, the confirmed launches queued before that time. They then outlive any end of the process. */
+void launches_announce(int64_t queued_before_ns);
 
 /* Forgets a launch that the driver refused. */
 void launches_cancel(struct launch_key key);
@@ -88,6 +95,7 @@ struct launch *launches_take_ended(void);
 /* Whether all that an ended launch has produced is accounted for. */
 bool launch_is_drained(const struct launch *launch);
 
-/* Sends a list of ended launches as finished. They take no more chunks, and the caller frees them. */
+/* Sends a list of ended launches as finished, waiting for room in the uplink. They take no more chunks, and the caller
+ * frees them. */
 void launches_finish(struct launch *list);
 void launch_free(struct launch *launch);

@@ -100,6 +100,11 @@ void plan_fall_back(struct plan *plan, CUresult refusal)
     skip_report(SKIP_LAUNCH_FAILED, plan->launch.kernel->name, why.message);
 }
 
+void plan_confirm(const struct plan *plan)
+{
+    launches_confirm(plan->launch.key);
+}
+
 void plan_cancel(struct plan *plan)
 {
     if (plan->has_ordinal)

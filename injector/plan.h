@@ -33,6 +33,9 @@ bool plan_commit(struct plan *plan, struct launch_target original, struct launch
 /* For a twin that the driver has refused, where it took the original. */
 void plan_fall_back(struct plan *plan, CUresult refusal);
 
+/* For a launch that the driver has taken. */
+void plan_confirm(const struct plan *plan);
+
 /* For a launch that did not take place. */
 void plan_cancel(struct plan *plan);
 

@@ -24,7 +24,7 @@ static inline void mutex_unlock_auto(pthread_mutex_t **mutex)
 }
 
 /* Holds the mutex until the end of the scope. */
-#define HOLD(mutex) __attribute__((cleanup(mutex_unlock_auto), unused)) pthread_mutex_t *held_ = mutex_lock(mutex)
+#define HOLD(mutex) pthread_mutex_t *held_ __attribute__((cleanup(mutex_unlock_auto), unused)) = mutex_lock(mutex)
 
 /* Returns false once the deadline, on the monotonic clock, has passed. */
 static inline bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns)

@@ -21,6 +21,7 @@ static struct {
     pthread_t thread;
     struct buffer queue;
     atomic_bool is_open;
+    bool is_sending; /* The thread has frames that come before those in the queue. */
     bool is_broken;
     int fd;
 } uplink = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .fd = -1 };
@@ -41,11 +42,14 @@ static void give_up(const char *cause)
 static bool take_frames(struct buffer *frames)
 {
     HOLD(&uplink.lock);
+    uplink.is_sending = false;
+    pthread_cond_broadcast(&uplink.changed);
     while (uplink.is_open && !uplink.queue.size)
         pthread_cond_wait(&uplink.changed, &uplink.lock);
     struct buffer spent = { .data = frames->data, .capacity = frames->capacity };
     *frames = uplink.queue;
     uplink.queue = spent;
+    uplink.is_sending = true;
     pthread_cond_broadcast(&uplink.changed);
     return frames->size && !uplink.is_broken;
 }
@@ -99,6 +103,26 @@ void uplink_wait_for_room(void)
 {
     HOLD(&uplink.lock);
     while (uplink.is_open && uplink.queue.size > QUEUE_BYTES)
+        pthread_cond_wait(&uplink.changed, &uplink.lock);
+}
+
+void uplink_push(void)
+{
+    HOLD(&uplink.lock);
+    if (!uplink.is_open || uplink.is_sending || !uplink.queue.size)
+        return;
+    ssize_t sent = send(uplink.fd, uplink.queue.data, uplink.queue.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent > 0)
+        memmove(uplink.queue.data, uplink.queue.data + sent, uplink.queue.size -= sent);
+}
+
+void uplink_checkpoint(void)
+{
+    Wire__ProcessEnd end = WIRE__PROCESS_END__INIT;
+    end.end_ns = clock_epoch_ns();
+    HOLD(&uplink.lock);
+    enqueue(ENVELOPE(CHECKPOINT, checkpoint, &end));
+    while (uplink.is_open && (uplink.is_sending || uplink.queue.size))
         pthread_cond_wait(&uplink.changed, &uplink.lock);
 }
 

@@ -23,6 +23,12 @@ void uplink_send(const Wire__Envelope *envelope);
 /* Bounds the queue: our own threads call it before they send in bulk. It waits no longer than the daemon may stall. */
 void uplink_wait_for_room(void);
 
+/* Writes as much of the queue as the socket takes at once, so that it survives a kill that comes next. */
+void uplink_push(void);
+
+/* Tells the daemon that the trace is whole if it ends here, and waits until the socket has all of it. */
+void uplink_checkpoint(void);
+
 /* Ends the process's trace, and waits until the daemon has stored it or has stalled. */
 void uplink_finish(void);
 

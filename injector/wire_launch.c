@@ -5,7 +5,6 @@
 #include "injector/uplink.h"
 
 enum {
-    BATCH_LAUNCHES = 256,
     BATCH_COUNTS_BYTES = 1 << 20,
 };
 
@@ -47,34 +46,33 @@ static void describe_outcome(const struct launch *launch, Wire__Launch *wire)
     SET_IF(wire, records_lost, streamed, launch->records.dropped + launch->records_unencoded);
 }
 
-static void send_batch(Wire__Launch **launches, size_t count)
+void wire_launches_begin(struct wire_launches *batch)
 {
-    Wire__LaunchBatch batch = WIRE__LAUNCH_BATCH__INIT;
-    batch.launches = launches;
-    batch.n_launches = count;
-    uplink_send(ENVELOPE(LAUNCHES, launches, &batch));
+    batch->count = batch->counts_bytes = 0;
 }
 
-void wire_launch_announce(const struct launch *launch)
+bool wire_launches_are_full(const struct wire_launches *batch)
 {
-    Wire__Launch wire;
-    describe(launch, &wire);
-    send_batch((Wire__Launch *[]){ &wire }, 1);
+    return batch->count == WIRE_BATCH_LAUNCHES || batch->counts_bytes >= BATCH_COUNTS_BYTES;
 }
 
-void wire_launch_finish(const struct launch *list)
+void wire_launches_add(struct wire_launches *batch, const struct launch *launch, bool is_finished)
 {
-    Wire__Launch messages[BATCH_LAUNCHES], *pointers[BATCH_LAUNCHES];
-    while (list) {
-        size_t count = 0;
-        for (size_t bytes = 0; list && count < BATCH_LAUNCHES && bytes < BATCH_COUNTS_BYTES;
-             list = list->next, count++) {
-            pointers[count] = &messages[count];
-            describe(list, pointers[count]);
-            describe_outcome(list, pointers[count]);
-            bytes += list->counts.size;
-        }
-        uplink_wait_for_room();
-        send_batch(pointers, count);
-    }
+    Wire__Launch *wire = &batch->messages[batch->count++];
+    describe(launch, wire);
+    if (is_finished)
+        describe_outcome(launch, wire);
+    batch->counts_bytes += wire->counts.len;
+}
+
+void wire_launches_send(struct wire_launches *batch)
+{
+    Wire__Launch *pointers[WIRE_BATCH_LAUNCHES];
+    Wire__LaunchBatch wire = WIRE__LAUNCH_BATCH__INIT;
+    wire.launches = pointers;
+    for (; wire.n_launches < batch->count; wire.n_launches++)
+        pointers[wire.n_launches] = &batch->messages[wire.n_launches];
+    if (batch->count)
+        uplink_send(ENVELOPE(LAUNCHES, launches, &wire));
+    wire_launches_begin(batch);
 }

@@ -2,9 +2,23 @@
 #pragma once
 
 #include "injector/launches.h"
+#include "proto/gputrace.pb-c.h"
 
-/* Sends the launch as unfinished, so that its chunks can follow. */
-void wire_launch_announce(const struct launch *launch);
+enum {
+    /* Small enough for the stack of a thread of the program's. */
+    WIRE_BATCH_LAUNCHES = 64,
+};
 
-/* Sends a list of launches as finished, waiting for room in the uplink. */
-void wire_launch_finish(const struct launch *list);
+/* It borrows each launch until it is sent. */
+struct wire_launches {
+    size_t count;
+    size_t counts_bytes;
+    Wire__Launch messages[WIRE_BATCH_LAUNCHES];
+};
+
+void wire_launches_begin(struct wire_launches *batch);
+bool wire_launches_are_full(const struct wire_launches *batch);
+void wire_launches_add(struct wire_launches *batch, const struct launch *launch, bool is_finished);
+
+/* Queues the batch, unless it is empty, and begins it anew. */
+void wire_launches_send(struct wire_launches *batch);

@@ -15,7 +15,8 @@ struct counting_block {
 /* Cuts each basic block where lanes can join or leave. The caller frees `*out`. Returns 0 or -ENOMEM. */
 int counting_blocks_find(const struct cfg *cfg, struct counting_block **out, uint32_t *count);
 
+/* A relative call by pointer takes its target from a table of the kernel's own subroutines. */
 static inline bool sass_calls_out(const struct sass_instruction *instruction)
 {
-    return instruction->flow == SASS_FLOW_ABSOLUTE_CALL || instruction->flow == SASS_FLOW_INDIRECT_CALL;
+    return instruction->flow == SASS_FLOW_ABSOLUTE_CALL;
 }

@@ -13,6 +13,7 @@
 #include "common/shell.h"
 
 #define TOP_KERNELS "10"
+#define MOST_RUNNING "4"
 #define MOST_DIAGNOSTICS "8"
 
 /* The launches are read once, however many there are. */
@@ -20,7 +21,8 @@ static const char GATHER[] =
     "CREATE TEMP TABLE groups AS "
     "SELECT kernel_id, kernel_name, skip_reason, count(*) AS launches, sum(instrumented) AS instrumented,"
     "  sum(duration_ns) AS duration_ns, sum(warp_instructions) AS warp_instructions, sum(records) AS records,"
-    "  sum(NOT finished) AS unfinished, min(iif(records > 0, id, NULL)) AS launch_with_records "
+    "  sum(NOT finished) AS unfinished, sum(end_ns IS NULL) AS untimed,"
+    "  min(iif(records > 0, id, NULL)) AS launch_with_records "
     "FROM launches WHERE session_id = ?1 GROUP BY kernel_id, skip_reason";
 
 static const char HEADLINE[] =
@@ -70,6 +72,17 @@ static const char *const FACTS[] = {
 
     "SELECT 'Skipped', 'nothing' WHERE NOT EXISTS (SELECT 1 FROM groups WHERE skip_reason IS NOT NULL)",
 
+    /* A fault or a kill hides which of the launches in flight had ended, so the oldest few are named. */
+    "WITH open AS (SELECT process_id, seq, id, kernel_name FROM launches"
+    "    WHERE session_id = ?1 AND end_ns IS NULL AND EXISTS (SELECT 1 FROM groups WHERE untimed > 0)),"
+    "  names AS (SELECT kernel_name, min(id) AS id, count(*) AS n, row_number() OVER (ORDER BY min(seq)) AS place"
+    "    FROM open GROUP BY kernel_name)"
+    "SELECT 'Running', iif(sum(n) > 1, 'one of ' || number(sum(n)) || ' launches that were not seen to end: ', '')"
+    "  || group_concat(iif(place <= " MOST_RUNNING
+    ", substr(kernel_name, 1, 100) || ' (launch ' || id || ')', NULL), ', ')"
+    "  || iif(count(*) > " MOST_RUNNING ", ' and later ones', '') "
+    "FROM (SELECT * FROM names ORDER BY place) HAVING count(*) > 0",
+
     "SELECT 'Lost', ifnull(group_concat(loss, '; '), 'nothing') FROM ("
     "  SELECT counted(lost_record_count, 'record', 'records') AS loss"
     "    FROM sessions WHERE id = ?1 AND lost_record_count > 0"
@@ -91,6 +104,9 @@ static const char WHY_EMPTY[] =
     "  (SELECT 'of the errors below' FROM diagnostics WHERE session_id = ?1 AND severity = 'error'),"
     "  (SELECT 'the trace was cut short' FROM sessions WHERE id = ?1 AND state IN ('running', 'truncated')),"
     "  (SELECT 'the program used CUDA but launched no kernel' FROM processes WHERE session_id = ?1),"
+    "  (SELECT 'the program never used CUDA, or the profiler in its command line took the place of gputrace'"
+    "    FROM (SELECT ' ' || replace(command, '/', ' ') || ' ' AS words FROM sessions WHERE id = ?1)"
+    "    WHERE words GLOB '* nsys *' OR words GLOB '* ncu *' OR words GLOB '* compute-sanitizer *'),"
     "  'the program never used CUDA')";
 
 static const char DIAGNOSTICS[] =

@@ -11,6 +11,8 @@
 #include "injector/settings.h"
 #include "injector/threads.h"
 #include "injector/uplink.h"
+#include "sass/callees.h"
+#include "sass/encodings.h"
 
 enum {
     USER_CONSTANT_BANK = 3,
@@ -31,8 +33,10 @@ static enum skip_reason check_selection(const struct kernel *kernel, struct fail
 
 static bool may_read_user_constants(const struct cfg *cfg)
 {
+    int32_t address_offset = (int32_t)cfg->arch->encodings->user_bank_address_offset;
     for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++)
-        if (at->constant_bank == USER_CONSTANT_BANK || sass_calls_out(at))
+        if (at->constant_bank == USER_CONSTANT_BANK || sass_calls_out(at) ||
+            (at->constant_bank == 0 && at->constant_offset == address_offset))
             return true;
     return false;
 }
@@ -113,10 +117,13 @@ static struct kernel *get(const char *hash, const char *mangled_name, const stru
 
 struct kernel *kernels_get(const struct cubin *cubin, const struct cubin_function *function)
 {
-    XXH128_hash_t hash = XXH3_128bits(function->code.data, function->code.size);
+    AUTO(whole_kernel_release) struct whole_kernel whole = { 0 };
+    if (callees_append(cubin, function, &whole, NULL))
+        return NULL;
+    XXH128_hash_t hash = XXH3_128bits(whole.function.code.data, whole.function.code.size);
     char text[33];
     snprintf(text, sizeof text, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
-    return get(text, function->name, cubin, function);
+    return get(text, function->name, whole.cubin, &whole.function);
 }
 
 struct kernel *kernels_get_by_name(const char *mangled_name)

@@ -26,7 +26,8 @@ static bool copy_values(struct node_params *copy, CUfunction function, const CUD
         return false;
     copy->values.size = copy->pointers.size = 0;
     size_t count = 0;
-    for (size_t offset, size; !driver.cuFuncGetParamInfo(function, count, &offset, &size); count++) {
+    CUresult result;
+    for (size_t offset, size; !(result = driver.cuFuncGetParamInfo(function, count, &offset, &size)); count++) {
         const void *value = params->kernelParams          ? params->kernelParams[count]
                             : offset + size <= block.size ? block.data + offset
                                                           : NULL;
@@ -35,7 +36,8 @@ static bool copy_values(struct node_params *copy, CUfunction function, const CUD
     }
     for (size_t i = 0; i < count; i++)
         ((uintptr_t *)copy->pointers.data)[i] += (uintptr_t)copy->values.data;
-    return true;
+    /* That is how the driver says that there are no more. */
+    return result == CUDA_ERROR_INVALID_VALUE;
 }
 
 bool node_params_copy(struct node_params *copy, const CUDA_KERNEL_NODE_PARAMS *params)

@@ -74,7 +74,7 @@ static void pass_gates(void (*pass)(struct quiet *))
 
 static void prepare_replay(struct exec *exec, uint32_t correlation_id)
 {
-    bool is_traced = uplink_is_open() && current.stream_context && !stream_is_capturing(current.stream);
+    bool is_traced = uplink_is_open() && current.stream_context && stream_is_live(current.stream);
     current.plans = is_traced ? calloc(exec->survey.kernel_count + 1, sizeof *current.plans) : NULL;
     if (!current.plans) {
         exec_restore(exec, survey_begin(&exec->survey), survey_end(&exec->survey));
@@ -121,17 +121,26 @@ static void replay_originals_instead(CUresult *result)
     exec_give_up(current.exec, why.message);
 }
 
+static void conclude_replay(bool took_place)
+{
+    uint32_t count = current.exec->survey.kernel_count;
+    current.exec->replay_count += took_place;
+    for (uint32_t i = 0; took_place && i < count; i++)
+        if (current.plans[i].function)
+            plan_confirm(&current.plans[i]);
+    /* Newest first, so that their numbers are free again. */
+    for (uint32_t i = count; !took_place && i-- > 0;)
+        if (current.plans[i].function)
+            plan_cancel(&current.plans[i]);
+}
+
 void graphs_after_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
     if (current.exec && !call_succeeded(call))
         replay_originals_instead(call->functionReturnValue);
-    if (current.exec && call_succeeded(call))
-        current.exec->replay_count++;
-    else if (current.exec)
-        for (uint32_t i = current.exec->survey.kernel_count; i-- > 0;)
-            if (current.plans[i].function)
-                plan_cancel(&current.plans[i]);
+    if (current.exec)
+        conclude_replay(call_succeeded(call));
     pass_gates(quiet_leave);
     free(current.plans);
 }

@@ -6,6 +6,7 @@
 #include "common/macros.h"
 #include "injector/catalogue/modules.h"
 #include "injector/diagnostics.h"
+#include "injector/endings.h"
 #include "injector/graphs/graphs.h"
 #include "injector/threads.h"
 #include "injector/timeline/timeline.h"
@@ -17,7 +18,6 @@ static const CUpti_CallbackId RESOURCE_EVENTS[] = {
     CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING,
 };
 
-static void (*on_context_created)(void);
 static CUpti_SubscriberHandle subscriber;
 static bool is_disabled;
 static _Thread_local CUmodule unidentified_module;
@@ -40,7 +40,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
     const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
-        on_context_created();
+        endings_renew_exit_handler();
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
         contexts_note_destroyed(resource->context);
         modules_remove_context(resource->context);
@@ -113,9 +113,8 @@ static CUptiResult enable_callbacks(void)
     return result;
 }
 
-int hooks_install(void (*context_created)(void), struct failure *why)
+int hooks_install(struct failure *why)
 {
-    on_context_created = context_created;
     CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback, NULL);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
         return FAIL(why, -EBUSY, "another profiler in this process holds CUPTI: run the program without it");

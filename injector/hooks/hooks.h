@@ -3,8 +3,8 @@
 
 #include "injector/contexts.h"
 
-/* Subscribes to CUPTI's callbacks. `context_created` runs under the driver's locks. */
-int hooks_install(void (*context_created)(void), struct failure *why);
+/* Subscribes to CUPTI's callbacks. */
+int hooks_install(struct failure *why);
 
 typedef void hook(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
@@ -27,7 +27,7 @@ hook hook_before_module_load, hook_after_module_load, hook_after_function_use;
 hook hook_after_attribute_change, hook_after_cache_config, hook_after_limit_read;
 
 /* launch.c */
-hook hook_before_launch, hook_after_launch;
+hook hook_before_launch, hook_after_launch, hook_before_wait;
 
 /* streams.c */
 hook hook_before_capture_change, hook_after_capture_change;
@@ -35,6 +35,9 @@ hook hook_before_capture_change, hook_after_capture_change;
 /* Returns the stream's context, or NULL if the driver rejects the stream. */
 struct context *stream_context(CUstream stream);
 bool stream_is_capturing(CUstream stream);
+
+/* Not the same as !stream_is_capturing, since the driver may refuse to say. */
+bool stream_is_live(CUstream stream);
 
 /* teardown.c */
 hook hook_after_retain, hook_before_release, hook_before_reset, hook_before_destroy, hook_after_teardown;

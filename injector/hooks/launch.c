@@ -34,7 +34,7 @@ void hook_before_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
         return;
     /* A captured launch only adds a node to a graph, but it may load a module. */
     modules_watch();
-    if (stream_is_capturing(current.call.stream))
+    if (!stream_is_live(current.call.stream))
         return;
     launches_wait_for_room(1);
     if (!prepare(call->correlationId))
@@ -71,8 +71,17 @@ void hook_after_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
         launch_call_aim(&current.call, current.call.original);
     if (plan->twin && !call_succeeded(call))
         launch_original_instead(call->functionReturnValue);
-    if (!call_succeeded(call))
+    if (call_succeeded(call))
+        plan_confirm(plan);
+    else
         plan_cancel(plan);
     plan_release(plan);
     quiet_leave(&plan->function->key.context->quiet);
+}
+
+/* The thread is about to wait anyway. Whatever it does next, even if it is killed, its launches have their rows. */
+void hook_before_wait(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id, (void)call;
+    launches_announce(INT64_MAX);
 }

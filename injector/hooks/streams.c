@@ -34,6 +34,12 @@ bool stream_is_capturing(CUstream stream)
     return !driver.cuStreamIsCapturing(stream, &status) && status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+bool stream_is_live(CUstream stream)
+{
+    CUstreamCaptureStatus status;
+    return !driver.cuStreamIsCapturing(stream, &status) && status == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 static void add_origin(void)
 {
     current.context->quiet.captures++;

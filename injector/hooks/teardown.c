@@ -15,7 +15,7 @@ static void prepare_for_end(CUcontext handle)
     const struct context *context = contexts_find(handle);
     if (!context)
         return;
-    collector_settle(context);
+    collector_settle(SETTLE_CONTEXT, context);
     has_paused = collector_pause();
 }
 

@@ -5,6 +5,8 @@
 
 #include "injector/probes/accesses_sm90.h"
 #include "injector/settings.h"
+#include "sass/callees.h"
+#include "sass/cubin_trim.h"
 
 static struct compiled_probe *access_probe;
 static struct failure access_probe_failure;
@@ -30,11 +32,12 @@ static enum skip_reason choose_probes(struct rewrite_request *request, struct fa
     return SKIP_NONE;
 }
 
-static enum skip_reason rewrite(const struct function *function, const struct cfg *cfg, unsigned register_limit,
-                                struct cubin_edit *edit, struct rewrite_result *result, struct failure *why)
+static enum skip_reason rewrite(const struct function *function, const struct cubin_function *code,
+                                const struct cfg *cfg, unsigned register_limit, struct cubin_edit *edit,
+                                struct rewrite_result *result, struct failure *why)
 {
     struct rewrite_request request = {
-        .kernel = &function->code,
+        .kernel = code,
         .cfg = cfg,
         .blocks = function->kernel->blocks,
         .block_count = function->kernel->block_count,
@@ -50,20 +53,40 @@ static enum skip_reason rewrite(const struct function *function, const struct cf
     return !err ? SKIP_NONE : err == -ENOSPC ? SKIP_NO_REGISTERS : SKIP_UNSUPPORTED_CODE;
 }
 
+/* Checks that the edited kernel means what its original does, and takes out of `image` what it does not need. */
+static enum skip_reason check_and_trim(const char *name, struct buffer *image, struct failure *why)
+{
+    AUTO(cubin_free) struct cubin *cubin = NULL;
+    struct cubin_function kernel;
+    if (cubin_open(buffer_bytes(image), &cubin, why) || cubin_find_function(cubin, name, &kernel, why))
+        return SKIP_UNSUPPORTED_CODE;
+    if (cubin_check_copyable(cubin, &kernel, why))
+        return SKIP_MODULE_STATE;
+    struct buffer lean = { 0 };
+    if (cubin_trim(cubin, &kernel, &lean, NULL) == 0) {
+        buffer_release(image);
+        *image = lean;
+    }
+    return SKIP_NONE;
+}
+
 enum skip_reason twin_image_make(const struct function *function, unsigned register_limit, struct buffer *image,
                                  struct rewrite_result *result, struct failure *why)
 {
-    const struct cubin *cubin = function->module->cubin;
+    AUTO(whole_kernel_release) struct whole_kernel whole = { 0 };
     AUTO(cfg_free) struct cfg *cfg = NULL;
     AUTO(cubin_edit_free) struct cubin_edit *edit = NULL;
-    if (cfg_build(cubin, &function->code, &cfg, why))
+    if (callees_append(function->module->cubin, &function->code, &whole, why) ||
+        cfg_build(whole.cubin, &whole.function, &cfg, why))
         return SKIP_UNSUPPORTED_CODE;
-    if (cubin_edit_begin(cubin, &function->code, &edit))
+    if (cubin_edit_begin(whole.cubin, &whole.function, &edit))
         return SKIP(why, SKIP_LOAD_FAILED, "out of memory");
-    enum skip_reason reason = rewrite(function, cfg, register_limit, edit, result, why);
+    enum skip_reason reason = rewrite(function, &whole.function, cfg, register_limit, edit, result, why);
     if (reason)
         return reason;
-    if (module_state_bind_globals(cubin, function->module_handle, edit, why))
+    if (module_state_bind_globals(whole.cubin, function->module_handle, edit, why))
         return SKIP_MODULE_STATE;
-    return cubin_edit_finish(edit, image, why) ? SKIP_UNSUPPORTED_CODE : SKIP_NONE;
+    if (cubin_edit_finish(edit, image, why))
+        return SKIP_UNSUPPORTED_CODE;
+    return check_and_trim(function->code.name, image, why);
 }

@@ -2,6 +2,8 @@
 #include "injector/twins/twins.h"
 
 #include "common/macros.h"
+#include "injector/collector.h"
+#include "injector/launches.h"
 #include "injector/threads.h"
 #include "injector/twins/image.h"
 #include "injector/twins/stack.h"
@@ -72,6 +74,8 @@ static enum skip_reason load(const struct function *function, struct bytes image
     struct context *context = function->key.context;
     if (quiet_begin(&context->quiet, context->handle, why))
         return SKIP_CONTEXT_BUSY;
+    if (launches_are_running(context))
+        collector_settle(SETTLE_ENDED, NULL);
     modules_are_twins = true;
     enum skip_reason reason = load_quietly(function, image, twin, why);
     if (reason)

@@ -70,6 +70,7 @@ const struct sass_encodings sm90_encodings = {
     .local_base = SOURCE_A,
     .local_offset = MEMORY_OFFSET,
     .stack_top_offset = 0x28,
+    .user_bank_address_offset = 0xd0,
     .parameters_offset = 0x210,
     .matrix_latency = 64,
 };
