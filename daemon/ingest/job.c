@@ -1,6 +1,8 @@
 /* Turns a job into rows, and decides what its failure means for its process and session. */
 #include "daemon/ingest/job.h"
 
+#include <string.h>
+
 #include "daemon/ingest/kernels.h"
 #include "daemon/ingest/launches.h"
 #include "daemon/ingest/timeline.h"
@@ -32,6 +34,7 @@ static int write_message(struct store *store, struct job *job)
     case WIRE__ENVELOPE__BODY_TIMELINE:
         return timeline_add(store, job->process, envelope->timeline);
     case WIRE__ENVELOPE__BODY_DIAGNOSTIC:
+        job->session->has_gpu_fault |= strcmp(envelope->diagnostic->cause, "gpu_fault") == 0;
         return diagnostics_add_sent(store, job->session->id, job_process_id(job), envelope->diagnostic);
     default:
         return STORE_REFUSE(store, "messages of kind %d are not stored", (int)envelope->body_case);

@@ -61,6 +61,8 @@ int sessions_mark_truncated(struct store *store, const struct stored_session *se
 /* How the program died says more than that its trace is short, which follows from it. */
 static enum session_state final_state(const struct stored_session *session, enum session_state program)
 {
+    if (program == SESSION_COMPLETE && session->has_gpu_fault)
+        program = SESSION_CRASHED;
     return session->is_truncated || (program == SESSION_COMPLETE && session->lacks_an_end) ? SESSION_TRUNCATED
                                                                                            : program;
 }

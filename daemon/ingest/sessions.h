@@ -22,6 +22,7 @@ struct stored_session {
     struct tally flushed;
     /* One of its senders was cut short or refused. The others go on. */
     bool lacks_an_end;
+    bool has_gpu_fault;
     /* Some of its writes were rolled back, so the ids held for it may name no row, or another session's. */
     bool is_truncated;
     struct failure truncation;

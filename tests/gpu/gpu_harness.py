@@ -17,7 +17,10 @@ TIMEOUT_S = 100
 
 def run(command, **variables):
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=TIMEOUT_S, check=False)
+    # In a session of its own, since some programs signal their whole group, as a terminal does.
+    return subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=TIMEOUT_S, check=False, start_new_session=True
+    )
 
 
 @dataclass

@@ -72,3 +72,18 @@ def test_the_models_counts_equal_nsight_computes(lab):
     print(len(launches), "kernels of", len(expected), "do not spin")
     assert len(launches) >= 20
     assert [(name[:80], count, expected[name]) for name, count, _ in launches if count != expected[name]] == []
+
+
+def test_a_torchrun_job_with_workers_nccl_and_a_profiler(lab):
+    need("torch")
+    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", PROGRAMS / "distributed.py"]
+    expected, trace = lab.untraced(*command), lab.trace(*command)
+    print(trace.process.stderr[-2500:])
+    assert digests(trace.process) == digests(expected) != []
+    assert trace.rows("SELECT state FROM sessions") == [("complete",)]
+    assert set(trace.causes()) == {"nccl", "cupti_conflict"}
+    assert "gputrace holds CUPTI" in trace.process.stderr
+    counted_in_and_after_the_profiler = """
+        SELECT rank, count(warp_instructions) FROM launches JOIN processes ON processes.id = process_id
+        WHERE kernel_name LIKE '%cos_kernel%' OR kernel_name LIKE '%sin_kernel%' GROUP BY 1"""
+    assert trace.rows(counted_in_and_after_the_profiler) == [(0, 2), (1, 2)]

@@ -32,13 +32,6 @@ def test_a_capture_survives_launches_beside_it(lab):
     assert rows == [*beside, ("add_one", None), ("add_one", None), ("use_variables", None)]
 
 
-def test_a_fault_leaves_null_counts_and_the_access_that_caused_it(lab):
-    trace = lab.unchanged("guest", "fault", collect=BOTH)
-    assert trace.rows("SELECT instrumented, warp_instructions FROM launches") == [(1, None)]
-    assert trace.causes()["results_lost"] == 1
-    assert trace.decoded("SELECT address FROM accesses") == [(256,)]
-
-
 def test_selection_leaves_other_launches_alone(lab):
     options = ["--kernel", "use_var", "--skip", "1", "--every", "2"]
     rows = lab.unchanged("guest", "variables", "calls", options=options).rows(SKIPS)

@@ -134,11 +134,11 @@ class Lab:
             SELECT block, warp, seq, lane, address, pc, space, kind, width FROM lane_accesses
             WHERE launch_id = (SELECT id FROM launches WHERE seq = {seq}) ORDER BY 1, 2, 3, 4""")
 
-    def assert_outcome(self, skip_reasons, **causes):
-        """The session is complete, with these launches, and no other warnings or errors."""
+    def assert_outcome(self, skip_reasons, state="complete", **causes):
+        """The session is in this state, with these launches, and no other warnings or errors."""
         assert self.column(SKIP_REASONS) == skip_reasons, self.column("SELECT message FROM diagnostics")
         assert dict(self.rows(CAUSES)) == causes, self.column("SELECT message FROM diagnostics")
-        assert self.column("SELECT state FROM sessions") == ["complete"]
+        assert self.column("SELECT state FROM sessions") == [state]
 
     def assert_whole(self, launches):
         self.assert_outcome([None] * launches)

@@ -215,7 +215,7 @@ static void test_a_damaged_record_is_reported_lost_and_spares_other_launches(voi
     struct twin_argument other = rig->argument;
     other.launch_tag = TAG_STEP;
     assert_true(producer_write(&other, 0, sample_of(1, 0, 0)));
-    ((struct ring_access *)rig->cells)->mask = 0;
+    memset((char *)rig->cells + offsetof(struct ring_access, mask), 0, sizeof(uint32_t));
     run_warps(rig, 1, 0, 10);
     stop_after(start(rig), 1 + 10 * WARPS);
     assert_int_equal(seen.lost, 1);

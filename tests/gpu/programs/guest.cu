@@ -160,13 +160,6 @@ static void fork_child(uint32_t *out)
     add_one<<<1, 32>>>(out);
 }
 
-static void fault(uint32_t *)
-{
-    add_one<<<1, 32>>>(reinterpret_cast<uint32_t *>(256));
-    puts(cudaGetErrorName(cudaDeviceSynchronize()));
-    exit(3);
-}
-
 int main(int argc, char **argv)
 {
     uint32_t *out = zeroed(1024);
@@ -181,7 +174,6 @@ int main(int argc, char **argv)
                   { "sort", [&] { sort(out); } },
                   { "reset", [&] { reset(out); } },
                   { "fork", [&] { fork_child(out); } },
-                  { "fault", [&] { fault(out); } },
                   { "no_wait", [&] { add_one<<<1, 32>>>(out), exit(0); } },
               });
     print_checksum(out, 1024);

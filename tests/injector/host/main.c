@@ -1,6 +1,7 @@
 /* A CUDA program that takes its steps from its arguments. It prints each step that fails, and its kernels' results. */
 #include <inttypes.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -161,7 +162,22 @@ static CUresult fork_child(const char *step)
 
 static CUresult leave(const char *step)
 {
-    (step_number(step, "abruptly", 0) ? _exit : exit)(step_number(step, "status", 0));
+    struct word way = step_word(step, "by", "exit");
+    int status = step_number(step, "status", 0);
+    if (strcmp(way.text, "_exit") == 0)
+        _exit(status);
+    if (strcmp(way.text, "quick_exit") == 0)
+        quick_exit(status);
+    if (strcmp(way.text, "abort") == 0)
+        abort();
+    if (strcmp(way.text, "kill") == 0)
+        raise(SIGKILL);
+    exit(status);
+}
+
+static CUresult replace_program(const char *step)
+{
+    execle(step_word(step, "program", "").text, "program", "one", "two", NULL, (char *[]){ NULL });
     return CUDA_SUCCESS;
 }
 
@@ -177,6 +193,7 @@ static const struct {
     { "destroy_context", destroy_context },
     { "destroy_stream", destroy_stream },
     { "end_capture", end_capture },
+    { "exec", replace_program },
     { "exit", leave },
     { "fail", set_failure },
     { "fork", fork_child },
