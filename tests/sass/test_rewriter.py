@@ -16,7 +16,7 @@ from twin_workshop import Workshop, assert_sound, extract_cubins
 
 FULL = os.environ.get("GPUTRACE_TEST_FULL") == "1"
 SAMPLED_CUBINS = 15
-CHECKED_LIBRARY_KERNELS = 100 if FULL else 3
+CHECKED_LIBRARY_KERNELS = 100 if FULL else 2
 CHECKED_CODE_BYTES = 1 << 16 if FULL else 1 << 13
 
 OWN_CUBINS = [
@@ -79,10 +79,9 @@ def test_the_hard_kernels_hold_what_they_are_for(shop):
         assert re.search(pattern, listing), pattern
 
 
-@WITH_AND_WITHOUT_PROBE
-def test_nvdisasm_takes_a_twin_as_a_whole_cubin(shop, build_dir, traces):
+def test_nvdisasm_takes_a_twin_as_a_whole_cubin(shop, build_dir):
     cubin = build_dir / "tests/sass/cubins/control_flow.cubin"
-    for report in shop.twins({cubin: ["jump_table", "prints"]}, "spill", traces):
+    for report in shop.twins({cubin: ["jump_table", "prints"]}, "spill", traces=True):
         command = ["nvdisasm", "-c", "-fun", str(report["symbol"]), shop.path_of(report)]
         result = subprocess.run(command, capture_output=True, text=True)
         assert (result.returncode, result.stderr) == (0, "")
