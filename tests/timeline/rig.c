@@ -125,7 +125,7 @@ void rig_resume(void)
 uint32_t rig_take_correlation_id(uint32_t skipped)
 {
     static _Atomic uint32_t last_id;
-    return last_id += skipped + 1;
+    return atomic_fetch_add(&last_id, skipped + 1) + skipped + 1;
 }
 
 uint32_t rig_call(CUpti_CallbackId id, const void *arguments, CUresult result)
