@@ -33,7 +33,9 @@ def test_a_range_that_is_sent_again_gets_its_end(daemon):
 def test_a_copy_names_its_devices(daemon):
     peer = m.copy(kind="peer", device_id=5, source_device_id=5, destination_device_id=0, start_ns=10, end_ns=14)
     daemon.trace(m.device(), m.device(id=5, uuid="GPU-2"), m.timeline(peer, m.copy(kind="memset", value=0)))
-    assert daemon.query("SELECT value, device_id, source_device_id, destination_device_id, duration_ns FROM copies") == [
+    assert daemon.query(
+        "SELECT value, device_id, source_device_id, destination_device_id, duration_ns FROM copies"
+    ) == [
         (None, 2, 2, 1, 4),
         (0, None, None, None, None),
     ]
