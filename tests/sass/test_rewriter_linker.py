@@ -1,6 +1,7 @@
 """The linker copies a probe faithfully, and refuses one that breaks the rules of probe_abi.h."""
 
 import re
+from ctypes import c_int32
 
 import pytest
 from twin_lane import address_terms
@@ -9,7 +10,7 @@ from twin_listing import REGISTER, Cubin
 from twin_workshop import Workshop, assert_sound
 
 PROBES = "tests/sass/test_rewriter_probes.cubin"
-FIRST_PARAMETER, INPUT_RETURN_PC, INPUT_BYTES = 0x210, 8, 24
+FIRST_PARAMETER, INPUT_RETURN_PC = 0x210, 8
 
 
 @pytest.fixture(scope="module")
@@ -61,11 +62,17 @@ def local_offset(instruction):
     return "R1" in terms, int(terms[-1], 16) if "0x" in terms[-1] else 0
 
 
-def with_moved_places(old, new, input_offset, argument_offset):
+def compiled_frame_offset(compiled):
+    """The frame ends at the kernel's stack pointer, so it starts as far below as the probe would have moved its own."""
+    moves = (each for each in compiled if "R1" in each.reads & each.writes)
+    return sum(c_int32(int(re.search(r"-?0x\w+", move.text)[0], 16)).value for move in moves)
+
+
+def with_moved_places(old, new, input_offset, frame_offset, argument_offset):
     """Both texts, without the address in which they should differ, once that is found right."""
     if old.mnemonic in ("LDL", "STL"):
         in_frame, offset = local_offset(old)
-        assert local_offset(new) == (True, input_offset + INPUT_BYTES * in_frame + offset), new
+        assert local_offset(new) == (True, offset + (frame_offset if in_frame else input_offset)), new
     elif (found := re.search(r"c\[0x0\]\[(0x\w+)\]", old.text)) and int(found[1], 16) >= FIRST_PARAMETER:
         assert f"c[0x0][{int(found[1], 16) - FIRST_PARAMETER + argument_offset:#x}]" in new.text
     else:
@@ -78,6 +85,8 @@ def test_the_linked_probe_is_the_compiled_one_with_its_registers_moved(shop, tie
     twin = shop.hard_twin("chases_pointers", tier, traces=True)["twin"]
     compiled = without_padding(shop.disassembler.read(Cubin(shop.access_probe).words("record_access")))
     input_offset = local_offset(twin.code[twin.probe[-2]])[1] - INPUT_RETURN_PC
+    frame_offset = compiled_frame_offset(compiled)
+    assert frame_offset > input_offset + INPUT_RETURN_PC
     shifts = set()
     for index, old in zip(twin.probe, compiled, strict=False):
         new = twin.code[index]
@@ -87,7 +96,7 @@ def test_the_linked_probe_is_the_compiled_one_with_its_registers_moved(shop, tie
         elif old.mnemonic == "EXIT":
             assert (new.mnemonic, new.guard, twin.target(index)) == ("BRA", old.guard, twin.probe[len(compiled)])
         else:
-            before, after = with_moved_places(old, new, input_offset, twin.before.parameters_end)
+            before, after = with_moved_places(old, new, input_offset, frame_offset, twin.before.parameters_end)
             assert (REGISTER.sub(r"\1\2\4", before), old.jump) == (REGISTER.sub(r"\1\2\4", after), new.jump)
             assert new.write_scoreboard == old.write_scoreboard and old.read_scoreboard in (0, new.read_scoreboard)
             pairs = zip(REGISTER.findall(before), REGISTER.findall(after), strict=True)

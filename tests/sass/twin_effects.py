@@ -43,7 +43,7 @@ def kernel_registers(twin):
 def is_traceable(twin, index):
     instruction = twin.original[index]
     is_plain = ACCESS.fullmatch(instruction.mnemonic) and not re.search(r"\bUP\d", instruction.text)
-    return bool(is_plain) and index not in twin.collective_insides
+    return bool(is_plain) and instruction.guard != "!PT" and index not in twin.collective_insides
 
 
 def expected_inputs(lane, index, instruction):
@@ -112,6 +112,8 @@ class Walk:
         traced = twin.probe and is_traceable(twin, site)
         expected, self.inputs = expected_inputs(lane, site, own) if traced else [], []
         self.run_probes(range(trampoline.whole.start, trampoline.moved.start), is_entry=site == 0)
+        if own.guard == "!PT":  # It never runs, so the probe need not be called.
+            self.inputs = [(address, site, enabled) for address, site, enabled in self.inputs if enabled]
         assert self.inputs == expected, f"the probe is told the wrong things about {own}"
         if site == 0:
             lane.set("R1", STACK_TOP - FRAME_BYTES)

@@ -43,7 +43,8 @@ class Hazards:
         if instruction.mnemonic == "BRA":
             following.append(twin.target(index))
         elif instruction.mnemonic == "CALL" and self.authors[index] == KERNEL and not instruction.leaves_the_kernel:
-            following = [twin.target(index), *following[: bool(instruction.guard)]]
+            callees = twin.subroutines if instruction.operands else [twin.target(index)]
+            following = [*callees, *following[: bool(instruction.guard)]]
         elif instruction.mnemonic == "RET" and self.authors[index] == KERNEL:
             following += self.return_places
         following += twin.after.jump_tables.get(index, [])

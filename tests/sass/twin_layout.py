@@ -107,6 +107,13 @@ class Twin:
         return {index for start in starts for index in range(start + 1, start + self.original[start].jump)}
 
     @cached_property
+    def subroutines(self):
+        """The places that nothing runs on into and no branch leads to, so that only a call can."""
+        targets = {index + each.jump for index, each in enumerate(self.original) if each.mnemonic == "BRA"}
+        targets = targets.union(*self.before.jump_tables.values())
+        return sorted({index + 1 for index, each in enumerate(self.original[:-1]) if not each.may_go_on} - targets)
+
+    @cached_property
     def blocks(self):
         """The original, cut wherever control can enter or leave, and wherever lanes can join or part."""
         starts = {0, len(self.original)}.union(*self.before.jump_tables.values())

@@ -56,7 +56,7 @@ class Instruction:
 
     @cached_property
     def leaves_the_kernel(self):
-        return self.mnemonic == "CALL" and ("ABS" in self.modifiers or bool(self.operands))
+        return self.mnemonic == "CALL" and "ABS" in self.modifiers
 
     @cached_property
     def writes(self):
