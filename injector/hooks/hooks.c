@@ -15,7 +15,7 @@ static const CUpti_CallbackId RESOURCE_EVENTS[] = {
     CUPTI_CBID_RESOURCE_CONTEXT_CREATED,        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
     CUPTI_CBID_RESOURCE_MODULE_LOADED,          CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
     CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,       CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING,
-    CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING,
+    CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING, CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED,
 };
 
 static CUpti_SubscriberHandle subscriber;
@@ -100,16 +100,21 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     errno = program_errno;
 }
 
+/* CUDA 12's CUPTI does not know the newest calls, which its programs do not make. */
+static CUptiResult enable(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    CUptiResult result = cupti.cuptiEnableCallback(1, subscriber, domain, id);
+    return result == CUPTI_ERROR_INVALID_PARAMETER ? CUPTI_SUCCESS : result;
+}
+
 static CUptiResult enable_callbacks(void)
 {
-    CUptiResult result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+    CUptiResult result = enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     for (size_t i = 0; i < LENGTH_OF(RESOURCE_EVENTS) && !result; i++)
-        result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, RESOURCE_EVENTS[i]);
-    /* An older CUPTI lacks this one. A graph is then traced only until an update changes it. */
-    cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED);
+        result = enable(CUPTI_CB_DOMAIN_RESOURCE, RESOURCE_EVENTS[i]);
     for (CUpti_CallbackId id = 0; id < CUPTI_DRIVER_TRACE_CBID_SIZE && !result; id++)
         if (hooks_for(id).before || hooks_for(id).after || timeline_hooks_for(id).after)
-            result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+            result = enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
     return result;
 }
 

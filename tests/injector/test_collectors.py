@@ -137,6 +137,6 @@ def test_a_twin_that_reports_nothing_has_no_counts(lab):
 def test_a_fault_loses_counts_but_no_record_that_was_written(lab):
     steps = ["module", "launch block=96 trips=9 action=fault", "sync", "launch"]
     lab.trace(*steps, collect=BOTH, env={"GPUTRACE_RINGS": "1"}, errors=2)
-    lab.assert_outcome([None], gpu_fault=1, results_lost=1)
+    lab.assert_outcome([None], state="crashed", gpu_fault=1, results_lost=1)
     assert lab.rows("SELECT warp_instructions, end_ns FROM launches") == [(None, None)]
     assert lab.lanes(0) == [row for row in samples(9, warps=3) if row[:3] != (0, 0, 8)]

@@ -106,10 +106,11 @@ void streams_wait_for_idle(CUcontext context)
         pthread_cond_wait(&work_done, &lock);
 }
 
-CUresult cuCtxSynchronize(void)
+API(cuCtxSynchronize_v2, (CUcontext context), context)
 {
-    streams_wait_for_idle(context_current());
-    return context_check(context_current());
+    CUcontext context = in->ctx ?: context_current();
+    streams_wait_for_idle(context);
+    return context_check(context);
 }
 
 API(cuStreamCreate, (CUstream * out, unsigned flags), out, flags)

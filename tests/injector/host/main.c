@@ -85,7 +85,7 @@ static CUresult destroy_stream(const char *step)
 static CUresult synchronise(const char *step)
 {
     (void)step;
-    CUresult result = cuCtxSynchronize();
+    CUresult result = cuCtxSynchronize_v2(NULL);
     printf("digest %" PRIx64 "\n", (uint64_t)step_outcome.digest);
     return result;
 }
