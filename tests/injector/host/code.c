@@ -97,7 +97,7 @@ CUresult print_total(const char *step)
     int total = 0;
     CUresult result = cuModuleGetGlobal(&address, &size, step_code(step)->module, "total")
                           ?: cuMemcpyDtoHAsync(&total, address, size, NULL)
-                          ?: cuCtxSynchronize();
+                          ?: cuCtxSynchronize_v2(NULL);
     printf("total %d\n", total);
     return result;
 }
