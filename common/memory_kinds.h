@@ -14,3 +14,15 @@ enum memory_kind {
     MEMORY_STORE = 1,
     MEMORY_ATOMIC = 2,
 };
+
+/* Shared and local addresses are offsets in a window. */
+enum {
+    MEMORY_WINDOW_BITS = 24,
+    /* With this bit set, the byte below it is the rank in the cluster of the block whose shared window is meant. */
+    MEMORY_HAS_RANK_BIT = 32,
+};
+
+enum {
+    MEMORY_TENSOR_DIMENSIONS = 5,
+    MEMORY_IM2COL_OFFSETS = MEMORY_TENSOR_DIMENSIONS - 2,
+};

@@ -1,6 +1,7 @@
 /* One memory access by one warp. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "common/memory_kinds.h"
@@ -8,6 +9,26 @@
 enum {
     ACCESS_LISTED = 0,  /* No pattern: each lane's address is given. */
     ACCESS_ONE_ROW = 5, /* Evenly spaced across the whole warp. */
+};
+
+/* Stored chunks hold these numbers, and those of access_copy_field. */
+enum access_form {
+    ACCESS_PLAIN,
+    /* A lane's address is rounded down to the width, and what that takes off is how many bytes it leaves unread. */
+    ACCESS_TRIMMED,
+    /* One side of a bulk or tensor copy. It has one lane and is listed, and its fields follow that lane's address. */
+    ACCESS_COPY,
+};
+
+enum access_copy_field {
+    COPY_BYTES,      /* Of a bulk copy. */
+    COPY_MULTICAST,  /* A bit for each rank that it writes to; 0 if it is no multicast. */
+    COPY_DESCRIPTOR, /* The address of a tensor's map. */
+    COPY_DIMENSIONS, /* How many coordinates there are; 0 for a bulk copy. */
+    COPY_COORDINATES,
+    COPY_OFFSET_COUNT = COPY_COORDINATES + MEMORY_TENSOR_DIMENSIONS, /* Of im2col. */
+    COPY_OFFSETS,
+    COPY_FIELD_COUNT = COPY_OFFSETS + MEMORY_IM2COL_OFFSETS,
 };
 
 /*
@@ -30,6 +51,7 @@ struct access {
     uint8_t space : 2;       /* enum memory_space, never MEMORY_GENERIC. */
     uint8_t kind : 2;        /* enum memory_kind */
     uint8_t width_shift : 3; /* Each lane moves 2^width_shift bytes. */
+    uint8_t form;            /* enum access_form */
 };
 
 struct access_batch {
@@ -39,7 +61,13 @@ struct access_batch {
     uint32_t listed_count;
 };
 
-/* `lane` must be active. */
+/* Returns NULL for an access that is no copy. */
+static inline const uint64_t *access_copy_fields(const struct access_batch *batch, const struct access *access)
+{
+    return access->form == ACCESS_COPY ? &batch->listed[access->first_listed + 1] : NULL;
+}
+
+/* `lane` must be active. The address is as recorded: see ACCESS_TRIMMED and MEMORY_HAS_RANK_BIT. */
 static inline uint64_t access_lane_address(const struct access_batch *batch, const struct access *access, unsigned lane)
 {
     if (access->row_shift == ACCESS_LISTED)

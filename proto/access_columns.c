@@ -30,6 +30,17 @@ static unsigned lane_count(uint32_t mask)
     return mask == UINT32_MAX ? WARP_LANES : (unsigned)__builtin_popcount(mask);
 }
 
+static unsigned copy_field_count(const struct access *access)
+{
+    return access->form == ACCESS_COPY ? COPY_FIELD_COUNT : 0;
+}
+
+static bool copy_is_valid(const uint64_t *fields, unsigned lanes)
+{
+    return lanes == 1 && fields[COPY_DIMENSIONS] <= MEMORY_TENSOR_DIMENSIONS &&
+           fields[COPY_OFFSET_COUNT] <= MEMORY_IM2COL_OFFSETS;
+}
+
 static void cursor_enter_warp(struct model_cursor *cursor, uint32_t block, uint32_t warp, uint32_t *first_pc)
 {
     *cursor = (struct model_cursor){ cursor->warp_serial + 1, block, warp, first_pc };
@@ -139,16 +150,24 @@ static void write_lanes(struct writer *writer, const uint64_t *addresses, unsign
     writer->ends[COLUMN_LANES] = bits_pack(writer->ends[COLUMN_LANES], steps, lanes - 1, bits);
 }
 
+static void write_copy(struct writer *writer, const uint64_t *fields, unsigned lanes)
+{
+    writer->invalid |= !copy_is_valid(fields, lanes);
+    writer->ends[COLUMN_LANES] = bits_pack(writer->ends[COLUMN_LANES], fields, COPY_FIELD_COUNT, 64);
+}
+
 /* Returns the first lane's address. */
 static uint64_t write_listed(struct writer *writer, const struct access_batch *batch, const struct access *access)
 {
-    unsigned lanes = lane_count(access->mask);
-    writer->listed_count += lanes;
-    if (!lanes || writer->listed_count > batch->listed_count || access->first_listed > batch->listed_count - lanes) {
+    unsigned lanes = lane_count(access->mask), count = lanes + copy_field_count(access);
+    writer->listed_count += count;
+    if (!lanes || writer->listed_count > batch->listed_count || access->first_listed > batch->listed_count - count) {
         writer->invalid = true;
         return 0;
     }
     write_lanes(writer, &batch->listed[access->first_listed], lanes);
+    if (access->form == ACCESS_COPY)
+        write_copy(writer, access_copy_fields(batch, access), lanes);
     return batch->listed[access->first_listed];
 }
 
@@ -240,6 +259,19 @@ static uint64_t bits_unpack(const uint8_t *packed, size_t index, unsigned bits)
     return bits == 64 ? le64toh(stored) : le64toh(stored) >> (index * bits % 8) & ((UINT64_C(1) << bits) - 1);
 }
 
+static void read_copy(struct reader *reader, struct access_batch *batch, unsigned lanes)
+{
+    struct bytes packed = bytes_read(&reader->columns[COLUMN_LANES], COPY_FIELD_COUNT * sizeof(uint64_t));
+    reader->invalid |= !packed.size || COPY_FIELD_COUNT > batch->listed_count - reader->listed_count;
+    if (reader->invalid)
+        return;
+    uint64_t *fields = &batch->listed[reader->listed_count];
+    reader->listed_count += COPY_FIELD_COUNT;
+    for (unsigned i = 0; i < COPY_FIELD_COUNT; i++)
+        fields[i] = bits_unpack(packed.data, i, 64);
+    reader->invalid |= !copy_is_valid(fields, lanes);
+}
+
 static void read_listed(struct reader *reader, struct access_batch *batch, struct access *access)
 {
     unsigned lanes = lane_count(access->mask);
@@ -256,6 +288,8 @@ static void read_listed(struct reader *reader, struct access_batch *batch, struc
     uint64_t address = addresses[0] = access->address;
     for (unsigned i = 1; i < lanes; i++)
         addresses[i] = address += zigzag_decode(bits_unpack(packed.data, i - 1, bits)) << alignment;
+    if (access->form == ACCESS_COPY)
+        read_copy(reader, batch, lanes);
 }
 
 static void read_access(struct reader *reader, struct access_model *model, unsigned surprises, struct access *access)

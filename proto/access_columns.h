@@ -14,6 +14,7 @@ enum access_column {
     COLUMN_ADDRESSES, /* The prediction's error, in zigzag form. */
     COLUMN_PACKINGS, /* For each listed access, two bytes: its lanes' alignment and the width of their steps in bits. */
     COLUMN_LANES,    /* The steps from lane to lane: shifted, in zigzag form, bit-packed, and padded to a byte. */
+                     /* A copy has no steps, and has its fields here, in 8 bytes each. */
     COLUMN_COUNT,
 };
 

@@ -56,7 +56,7 @@ struct model_cursor {
 static inline uint32_t access_shape(const struct access *access)
 {
     return access->row_shift | (uint32_t)access->space << 3 | (uint32_t)access->kind << 5 |
-           (uint32_t)access->width_shift << 7;
+           (uint32_t)access->width_shift << 7 | (uint32_t)access->form << 10;
 }
 
 static inline void access_set_shape(struct access *access, uint32_t shape)
@@ -65,11 +65,14 @@ static inline void access_set_shape(struct access *access, uint32_t shape)
     access->space = shape >> 3 & 3;
     access->kind = shape >> 5 & 3;
     access->width_shift = shape >> 7 & 7;
+    access->form = shape >> 10 & 3;
 }
 
 static inline bool access_shape_is_valid(uint32_t shape)
 {
-    return (shape & 7) <= ACCESS_ONE_ROW && (shape >> 5 & 3) <= MEMORY_ATOMIC && shape >> 10 == 0;
+    uint32_t row_shift = shape & 7, form = shape >> 10;
+    return row_shift <= (form == ACCESS_COPY ? ACCESS_LISTED : ACCESS_ONE_ROW) && (shape >> 5 & 3) <= MEMORY_ATOMIC &&
+           form <= ACCESS_COPY;
 }
 
 /* Moves on to the instruction at `pc`. */

@@ -12,7 +12,8 @@ static struct counting_block describe_block(const struct cfg *cfg, uint32_t firs
         .first = first, .length = last + 1 - first, .loop_depth = loop_depth, .calls_out = sass_calls_out(end)
     };
     for (const struct sass_instruction *at = &cfg->instructions[first]; at <= end; at++)
-        if (at->memory != SASS_MEMORY_NONE && (!access_probe_handles(at) || end->flow == SASS_FLOW_COLLECTIVE_END)) {
+        if (access_probe_matters(at) &&
+            (!access_probe_handles(cfg->arch, at) || end->flow == SASS_FLOW_COLLECTIVE_END)) {
             block.untraced_accesses++;
             block.untraced_opcode = at->mnemonic;
         }

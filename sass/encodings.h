@@ -40,6 +40,8 @@ enum sass_op {
     OP_ONES_UNLESS,           /* d, p: p ? 0 : ~0 */
     OP_ACTIVE_LANES,          /* d */
     OP_ANY_LANE,              /* pd, p, whether p is negated */
+    OP_FROM_UNIFORM_FLAG,     /* pd, Up */
+    OP_TO_UNIFORM_FLAG,       /* Upd, p: whether it holds in any lane */
     OP_UNIFORM_ACTIVE_LANES,  /* Ud */
     OP_UNIFORM_MOVE_VALUE,    /* Ud, value */
     OP_UNIFORM_COUNT_ZEROS,   /* Ud, Ua */
@@ -67,6 +69,9 @@ struct sass_form {
     enum sass_lateness lateness;
 };
 
+struct sass_instruction;
+struct sass_transfer;
+
 struct sass_encodings {
     struct sass_form forms[OP_COUNT];
     struct sass_field constant_offset; /* In any instruction that reads a constant bank. */
@@ -76,4 +81,6 @@ struct sass_encodings {
     uint32_t user_bank_address_offset; /* Likewise: the generic address of the bank of __constant__ variables. */
     uint32_t parameters_offset;
     unsigned matrix_latency; /* The longest of any MMA instruction, in cycles. */
+    /* sass_transfers_find, for an instruction whose memory the decoder leaves undecoded. */
+    unsigned (*find_transfers)(const struct sass_instruction *instruction, struct sass_transfer *out);
 };

@@ -20,6 +20,8 @@ static bool is_saved(const struct loan *loan, const struct sass_operand *operand
         return loan->saves_uniforms && overlaps(operand, loan->first_uniform, loan->needs.uniforms);
     case SASS_FILE_PREDICATE:
         return loan->saves_predicates && operand->written; /* A predicate is read as the instruction issues. */
+    case SASS_FILE_UNIFORM_PREDICATE:
+        return loan->saves_uniform_predicates && operand->written;
     default:
         return false;
     }
@@ -84,9 +86,29 @@ static unsigned predicate_holder(const struct loan *loan)
     return loan->first_register + (loan->needs.compiled ? STAGING_PAIR : loan->needs.registers);
 }
 
+/* They pass through the ordinary predicates, into the register after the one that holds those. */
+static void hold_uniform_predicates(const struct loan *loan, struct sass_writer *writer)
+{
+    for (unsigned i = 0; i < loan->needs.uniform_predicates; i++)
+        SASS_EMIT(writer, OP_FROM_UNIFORM_FLAG, i, i);
+    SASS_EMIT(writer, OP_SAVE_PREDICATES, predicate_holder(loan) + 1);
+    SASS_EMIT(writer, OP_RESTORE_PREDICATES, predicate_holder(loan));
+}
+
+static void restore_uniform_predicates(const struct loan *loan, struct sass_writer *writer)
+{
+    SASS_EMIT(writer, OP_LOAD_LOCAL, predicate_holder(loan), loan->predicates_offset + SASS_REGISTER_BYTES);
+    sass_wait(writer);
+    SASS_EMIT(writer, OP_RESTORE_PREDICATES, predicate_holder(loan));
+    for (unsigned i = 0; i < loan->needs.uniform_predicates; i++)
+        SASS_EMIT(writer, OP_TO_UNIFORM_FLAG, i, i);
+}
+
 static void save_predicates(const struct loan *loan, struct sass_writer *writer)
 {
     SASS_EMIT(writer, OP_SAVE_PREDICATES, predicate_holder(loan));
+    if (loan->saves_uniform_predicates)
+        hold_uniform_predicates(loan, writer);
     if (loan->needs.compiled) {
         SASS_EMIT(writer, OP_STORE_LOCAL_PAIR, predicate_holder(loan), loan->predicates_offset);
         sass_wait(writer);
@@ -121,6 +143,8 @@ void loan_end(const struct loan *loan, struct sass_writer *writer)
 {
     if (loan->saves_uniforms)
         restore_uniforms(loan, writer);
+    if (loan->saves_uniform_predicates)
+        restore_uniform_predicates(loan, writer);
     if (loan->saves_predicates)
         restore_predicates(loan, writer);
     if (loan->saves_registers) {

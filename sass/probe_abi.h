@@ -11,11 +11,37 @@
 
 #include <stdint.h>
 
+#include "common/memory_kinds.h"
+
+/* The operands of a bulk or tensor copy. */
+struct probe_copy {
+    uint32_t form;
+    /* In its low half, a bulk copy's size or im2col's offsets. In its high half, the ranks that a multicast reaches. */
+    uint32_t extent;
+    int32_t coordinates[MEMORY_TENSOR_DIMENSIONS];
+    uint32_t unused;
+    uint64_t descriptor;
+};
+
+/* The fields of `form`. */
+enum {
+    PROBE_COPY_DIMENSIONS_MASK = 7, /* Of a tensor. */
+    PROBE_COPY_BULK = 1 << 3,
+    PROBE_COPY_MULTICAST = 1 << 4,
+    PROBE_COPY_IM2COL = 1 << 5,
+};
+
+enum {
+    PROBE_COPY_HALF_BITS = 16,
+    PROBE_COPY_UNIT_BYTES = 16, /* Of a bulk copy's size. */
+};
+
 struct probe_input {
     uint64_t address;
     uint64_t return_pc; /* The linker's. Here, it also keeps loads to the 8 bytes that a stack is aligned for. */
     uint32_t site;
-    uint32_t enabled; /* 0 in a lane that touches no memory. */
+    uint32_t enabled;       /* 0 in a lane that touches no memory. */
+    struct probe_copy copy; /* Only set if the site's width is PROBE_WIDTH_OF_COPY. One lane is then enabled. */
 };
 
 /* The fields of `site`. */
@@ -28,7 +54,8 @@ enum {
     PROBE_SITE_GENERIC = 1 << 26,
 };
 
-/* Shared and local addresses are offsets in a window of this size. */
+/* A site has no bits to spare, so these take values that its fields have left. */
 enum {
-    PROBE_WINDOW_BYTES = 1 << 24,
+    PROBE_KIND_TRIMMED_LOAD = 3, /* As ACCESS_TRIMMED. */
+    PROBE_WIDTH_OF_COPY = 7,
 };

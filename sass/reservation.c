@@ -51,7 +51,7 @@ int reservation_take_uniform_pair(struct reservation *reservation)
     return reservation->usage.calls_out ? -ENOSPC : take_uniforms(reservation, 2);
 }
 
-static int lend_uniforms(struct reservation *reservation, struct loan *loan, struct failure *why)
+static void lend_uniforms(struct reservation *reservation, struct loan *loan)
 {
     int first = loan->needs.uniforms ? take_uniforms(reservation, loan->needs.uniforms) : 0;
     loan->saves_uniforms = first < 0;
@@ -59,10 +59,8 @@ static int lend_uniforms(struct reservation *reservation, struct loan *loan, str
 
     first =
         find_clear_bits(reservation->usage.uniform_predicates, 0, SASS_PREDICATES, loan->needs.uniform_predicates, 1);
-    if (first < 0)
-        return FAIL(why, first, "it leaves no uniform predicate for the probe");
-    loan->first_uniform_predicate = first;
-    return 0;
+    loan->saves_uniform_predicates = first < 0;
+    loan->first_uniform_predicate = MAX(first, 0);
 }
 
 static void lend_predicate(const struct reservation *reservation, struct loan *loan)
@@ -112,9 +110,8 @@ int reservation_lend(struct reservation *reservation, struct probe_needs needs, 
     needs.uniforms = ALIGN_UP(needs.uniforms, 2);
     *out = (struct loan){ .needs = needs, .settle_cycles = SASS_LONGEST_LATENCY };
     lend_predicate(reservation, out);
-    int err = lend_uniforms(reservation, out, why);
-    if (!err)
-        err = lend_registers(reservation, out, why);
+    lend_uniforms(reservation, out);
+    int err = lend_registers(reservation, out, why);
     if (!err)
         err = lend_stack(reservation, out, why);
     if ((reservation->usage.traits & SASS_TRAIT_MATRIX) && (out->saves_registers || needs.compiled))

@@ -25,7 +25,7 @@ struct reservation {
 struct probe_needs {
     unsigned registers;
     unsigned uniforms;
-    unsigned uniform_predicates;
+    unsigned uniform_predicates; /* Only compiled code may need any. */
     uint32_t local_bytes;
     /* Compiled code: it uses any predicate and scoreboard, has its registers in fours, and leaves its R1 alone. */
     bool compiled;
@@ -43,6 +43,7 @@ struct loan {
     bool saves_registers;
     bool saves_uniforms;
     bool saves_predicates;
+    bool saves_uniform_predicates;
     unsigned register_count;
     int32_t registers_offset;
     int32_t uniforms_offset;

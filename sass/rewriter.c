@@ -54,8 +54,6 @@ static int reserve_registers(struct rewriter *rewriter, struct failure *why)
     int err = reserve_in_tier(rewriter, false, why);
     if (err)
         return err;
-    if (rewriter->reservation.usage.quiet_scoreboard == SASS_NO_SCOREBOARD)
-        return FAIL(why, -ENOSPC, "it counts on every scoreboard");
 
     bool must_spill = (rewriter->reservation.usage.traits & SASS_TRAIT_RESIZES_REGISTERS) ||
                       result->registers > MOST_REGISTERS || (request->tier_is_forced && request->tier == TIER_SPILL);
@@ -116,7 +114,7 @@ static int place_counters(struct rewriter *rewriter, struct failure *why)
 
 static bool traces_access(const struct rewriter *rewriter, const struct sass_instruction *instruction)
 {
-    return rewriter->request->access_probe && access_probe_handles(instruction);
+    return rewriter->request->access_probe && access_probe_handles(rewriter->cfg->arch, instruction);
 }
 
 static bool flushes(const struct rewriter *rewriter, const struct sass_instruction *instruction)

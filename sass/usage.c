@@ -86,11 +86,17 @@ static void note_operand(struct usage *usage, struct scoreboard_tally *tally, co
     }
 }
 
+/* Sharing one that a DEPBAR counts can only make that wait for longer, but a probe's wait would drain a pipeline. */
+static uint64_t cost_of_sharing(const struct scoreboard_tally *tally, unsigned scoreboard)
+{
+    return (uint64_t)(tally->counted >> scoreboard & 1) << 32 | tally->uses[scoreboard];
+}
+
 static unsigned quietest_scoreboard(const struct scoreboard_tally *tally)
 {
-    unsigned best = SASS_NO_SCOREBOARD;
-    for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
-        if (!(tally->counted >> i & 1) && (best == SASS_NO_SCOREBOARD || tally->uses[i] <= tally->uses[best]))
+    unsigned best = 0;
+    for (unsigned i = 1; i < SASS_SCOREBOARDS; i++)
+        if (cost_of_sharing(tally, i) <= cost_of_sharing(tally, best))
             best = i;
     return best;
 }

@@ -10,7 +10,7 @@ struct usage {
     unsigned predicates;         /* Likewise. */
     unsigned uniform_predicates; /* Likewise. */
     unsigned traits;             /* Of all its instructions. */
-    unsigned quiet_scoreboard;   /* The least used of those whose count does not matter, or SASS_NO_SCOREBOARD. */
+    unsigned quiet_scoreboard;   /* The one that it costs least to share. */
     bool calls_out;
     bool keeps_stack_pointer; /* R1 holds nothing else. */
     bool has_dynamic_stack;   /* It may recurse or use alloca, and so take more stack than it declares. */

@@ -1,5 +1,6 @@
 /* Decodes chunks into `accesses`, a row for each access of a warp, and `lane_accesses`, a row for each of its lanes. */
 #include <errno.h>
+#include <stdio.h>
 
 #include "proto/access_chunk.h"
 #include "schema/allocation_map.h"
@@ -8,7 +9,8 @@
 
 #define SHARED_COLUMNS                                                                                              \
     "launch_id INTEGER, block INTEGER, warp INTEGER, seq INTEGER, pc INTEGER, mask INTEGER, space TEXT, kind TEXT," \
-    "width INTEGER, address INTEGER, sm INTEGER, time_ns INTEGER"
+    "width INTEGER, address INTEGER, sm INTEGER, time_ns INTEGER, cluster_rank INTEGER, multicast INTEGER,"         \
+    "descriptor INTEGER, coordinates TEXT, im2col_offsets TEXT"
 
 enum column {
     COLUMN_BLOCK = 1,
@@ -22,6 +24,11 @@ enum column {
     COLUMN_ADDRESS,
     COLUMN_SM,
     COLUMN_TIME_NS,
+    COLUMN_CLUSTER_RANK,
+    COLUMN_MULTICAST,
+    COLUMN_DESCRIPTOR,
+    COLUMN_COORDINATES,
+    COLUMN_IM2COL_OFFSETS,
     COLUMN_LANE,
     COLUMN_ALLOCATION_ID,
 };
@@ -129,23 +136,91 @@ static int64_t scan_number(const struct access_scan *scan, enum column column)
         return access->pc;
     case COLUMN_MASK:
         return access->mask;
-    case COLUMN_WIDTH:
-        return 1 << access->width_shift;
-    case COLUMN_LANE:
-        return __builtin_ctz(scan->lanes_left);
     default:
-        return (int64_t)access_lane_address(&scan->batch, access, __builtin_ctz(scan->lanes_left));
+        return __builtin_ctz(scan->lanes_left);
     }
 }
 
-static void scan_allocation_id(const struct access_scan *scan, sqlite3_context *result)
+/* What the current lane touched. */
+struct extent {
+    bool has_address; /* Where a tensor's elements lie is known only to its map. */
+    bool has_width;
+    bool has_rank;
+    uint64_t address;
+    uint64_t width;
+    uint8_t rank;
+};
+
+static struct extent scan_extent(const struct access_scan *scan)
 {
-    bool is_global = scan->access->space == MEMORY_GLOBAL;
-    int64_t id = is_global ? allocation_map_find(&scan->allocations, scan_number(scan, COLUMN_ADDRESS)) : 0;
-    if (id)
-        sqlite3_result_int64(result, id);
+    const struct access *access = scan->access;
+    const uint64_t *copy = access_copy_fields(&scan->batch, access);
+    bool is_tensor = copy && copy[COPY_DIMENSIONS];
+    struct extent extent = {
+        .has_address = !is_tensor || access->space != MEMORY_GLOBAL,
+        .has_width = !is_tensor,
+        .address = access_lane_address(&scan->batch, access, __builtin_ctz(scan->lanes_left)),
+        .width = copy ? copy[COPY_BYTES] : 1U << access->width_shift,
+    };
+    uint64_t unread = access->form == ACCESS_TRIMMED ? extent.address & (extent.width - 1) : 0;
+    extent.address -= unread;
+    extent.width -= unread;
+    if (access->space == MEMORY_SHARED && extent.address >> MEMORY_HAS_RANK_BIT == 1) {
+        extent.has_rank = true;
+        extent.rank = (uint8_t)(extent.address >> MEMORY_WINDOW_BITS);
+        extent.address &= (1U << MEMORY_WINDOW_BITS) - 1;
+    }
+    return extent;
+}
+
+static void result_number_if(sqlite3_context *result, bool is_known, uint64_t number)
+{
+    if (is_known)
+        sqlite3_result_int64(result, (int64_t)number);
     else
         sqlite3_result_null(result);
+}
+
+static void scan_extent_column(const struct access_scan *scan, enum column column, sqlite3_context *result)
+{
+    struct extent extent = scan_extent(scan);
+    if (column == COLUMN_ADDRESS) {
+        result_number_if(result, extent.has_address, extent.address);
+    } else if (column == COLUMN_WIDTH) {
+        result_number_if(result, extent.has_width, extent.width);
+    } else if (column == COLUMN_CLUSTER_RANK) {
+        result_number_if(result, extent.has_rank, extent.rank);
+    } else {
+        bool is_global = scan->access->space == MEMORY_GLOBAL && extent.has_address;
+        int64_t id = is_global ? allocation_map_find(&scan->allocations, (int64_t)extent.address) : 0;
+        result_number_if(result, id, id);
+    }
+}
+
+/* As a JSON array. */
+static void result_list(sqlite3_context *result, const uint64_t *numbers, uint64_t count)
+{
+    char text[MEMORY_TENSOR_DIMENSIONS * sizeof "-2147483648," + sizeof "["];
+    int length = 0;
+    for (uint64_t i = 0; i < count; i++)
+        length += sprintf(text + length, "%c%d", i ? ',' : '[', (int32_t)numbers[i]);
+    text[length++] = ']';
+    sqlite3_result_text(result, count ? text : NULL, length, SQLITE_TRANSIENT);
+}
+
+static void scan_copy_column(const struct access_scan *scan, enum column column, sqlite3_context *result)
+{
+    const uint64_t *copy = access_copy_fields(&scan->batch, scan->access);
+    if (!copy)
+        sqlite3_result_null(result);
+    else if (column == COLUMN_MULTICAST)
+        result_number_if(result, copy[COPY_MULTICAST], copy[COPY_MULTICAST]);
+    else if (column == COLUMN_DESCRIPTOR)
+        result_number_if(result, copy[COPY_DIMENSIONS], copy[COPY_DESCRIPTOR]);
+    else if (column == COLUMN_COORDINATES)
+        result_list(result, &copy[COPY_COORDINATES], copy[COPY_DIMENSIONS]);
+    else
+        result_list(result, &copy[COPY_OFFSETS], copy[COPY_OFFSET_COUNT]);
 }
 
 static void scan_column(const void *state, int column, sqlite3_context *result)
@@ -157,16 +232,32 @@ static void scan_column(const void *state, int column, sqlite3_context *result)
         [MEMORY_LOAD] = "load", [MEMORY_STORE] = "store", [MEMORY_ATOMIC] = "atomic"
     };
     const struct access_scan *scan = state;
-    if (column == COLUMN_SPACE)
+    switch (column) {
+    case COLUMN_SPACE:
         sqlite3_result_text(result, SPACES[scan->access->space], -1, SQLITE_STATIC);
-    else if (column == COLUMN_KIND)
+        break;
+    case COLUMN_KIND:
         sqlite3_result_text(result, KINDS[scan->access->kind], -1, SQLITE_STATIC);
-    else if (column == COLUMN_ALLOCATION_ID)
-        scan_allocation_id(scan, result);
-    else if (column == COLUMN_SM || column == COLUMN_TIME_NS)
+        break;
+    case COLUMN_WIDTH:
+    case COLUMN_ADDRESS:
+    case COLUMN_CLUSTER_RANK:
+    case COLUMN_ALLOCATION_ID:
+        scan_extent_column(scan, column, result);
+        break;
+    case COLUMN_MULTICAST:
+    case COLUMN_DESCRIPTOR:
+    case COLUMN_COORDINATES:
+    case COLUMN_IM2COL_OFFSETS:
+        scan_copy_column(scan, column, result);
+        break;
+    case COLUMN_SM:
+    case COLUMN_TIME_NS:
         sqlite3_result_null(result);
-    else
+        break;
+    default:
         sqlite3_result_int64(result, scan_number(scan, column));
+    }
 }
 
 const struct decoder ACCESSES_DECODER = {

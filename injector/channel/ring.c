@@ -46,6 +46,8 @@ static bool read_lanes(const struct ring *ring, uint32_t count, uint64_t *addres
 
 static struct access unpack_access(const struct ring_access *access, const struct ring_origin *origin)
 {
+    unsigned kind = access->site >> PROBE_SITE_KIND_SHIFT & 3, width_shift = access->site >> PROBE_SITE_WIDTH_SHIFT & 7;
+    bool is_trimmed = kind == PROBE_KIND_TRIMMED_LOAD, is_copy = width_shift == PROBE_WIDTH_OF_COPY;
     return (struct access){
         .address = access->address,
         .block = origin->block,
@@ -56,9 +58,67 @@ static struct access unpack_access(const struct ring_access *access, const struc
         .warp = origin->fields >> RING_WARP_SHIFT & 31,
         .row_shift = origin->fields >> RING_ROW_SHIFT_SHIFT & 7,
         .space = access->site >> PROBE_SITE_SPACE_SHIFT & 3,
-        .kind = access->site >> PROBE_SITE_KIND_SHIFT & 3,
-        .width_shift = access->site >> PROBE_SITE_WIDTH_SHIFT & 7,
+        .kind = is_trimmed ? MEMORY_LOAD : kind,
+        .width_shift = is_copy ? 0 : width_shift,
+        .form = is_copy      ? ACCESS_COPY
+                : is_trimmed ? ACCESS_TRIMMED
+                             : ACCESS_PLAIN,
     };
+}
+
+/* im2col has an offset for each dimension but the first and last, and they share their bits equally. */
+static void unpack_offsets(uint32_t packed, unsigned count, uint64_t *fields)
+{
+    fields[COPY_OFFSET_COUNT] = count;
+    for (unsigned i = 0, bits = PROBE_COPY_HALF_BITS / count; i < count; i++)
+        fields[COPY_OFFSETS + i] = packed >> i * bits & ((1U << bits) - 1);
+}
+
+/* What the copy's form does not call for was never set. */
+static void unpack_copy(const struct probe_copy *copy, bool is_destination, uint64_t *fields)
+{
+    unsigned dimensions = MIN(copy->form & PROBE_COPY_DIMENSIONS_MASK, MEMORY_TENSOR_DIMENSIONS);
+    uint64_t low_half = (uint16_t)copy->extent;
+    memset(fields, 0, COPY_FIELD_COUNT * sizeof *fields);
+    fields[COPY_BYTES] = dimensions ? 0 : low_half * PROBE_COPY_UNIT_BYTES;
+    if (is_destination && (copy->form & PROBE_COPY_MULTICAST))
+        fields[COPY_MULTICAST] = copy->extent >> PROBE_COPY_HALF_BITS;
+    fields[COPY_DESCRIPTOR] = dimensions ? copy->descriptor : 0;
+    fields[COPY_DIMENSIONS] = dimensions;
+    for (unsigned i = 0; i < dimensions; i++)
+        fields[COPY_COORDINATES + i] = (uint64_t)copy->coordinates[i];
+    if ((copy->form & PROBE_COPY_IM2COL) && dimensions > 2)
+        unpack_offsets(low_half, dimensions - 2, fields);
+}
+
+static bool read_copy(struct ring *ring, struct access_batch *batch, struct access *access)
+{
+    union {
+        uint64_t words[RING_COPY_CELLS];
+        struct probe_copy copy;
+    } cells;
+    if (!read_lanes(ring, RING_COPY_CELLS, cells.words))
+        return false;
+    access->row_shift = ACCESS_LISTED;
+    access->lane_stride = 0;
+    access->first_listed = batch->listed_count;
+    batch->listed[batch->listed_count++] = access->address;
+    unpack_copy(&cells.copy, access->kind != MEMORY_LOAD, &batch->listed[batch->listed_count]);
+    batch->listed_count += COPY_FIELD_COUNT;
+    ring->position += RING_COPY_CELLS;
+    return true;
+}
+
+static bool read_listed(struct ring *ring, struct access_batch *batch, struct access *access)
+{
+    uint32_t lanes = __builtin_popcount(access->mask);
+    if (!read_lanes(ring, lanes, batch->listed + batch->listed_count))
+        return false;
+    access->lane_stride = 0;
+    access->first_listed = batch->listed_count;
+    batch->listed_count += lanes;
+    ring->position += lanes;
+    return true;
 }
 
 static bool read_record(struct ring *ring, struct access_batch *batch, uint32_t *tags)
@@ -69,15 +129,9 @@ static bool read_record(struct ring *ring, struct access_batch *batch, uint32_t 
         !read_cell(ring, ring->position + 1, RING_CELL_ORIGIN, &origin))
         return false;
     struct access access = unpack_access(&first, &origin);
-    if (access.row_shift == ACCESS_LISTED) {
-        uint32_t lanes = __builtin_popcount(access.mask);
-        if (!read_lanes(ring, lanes, batch->listed + batch->listed_count))
-            return false;
-        access.lane_stride = 0;
-        access.first_listed = batch->listed_count;
-        batch->listed_count += lanes;
-        ring->position += lanes;
-    }
+    if (access.form == ACCESS_COPY ? !read_copy(ring, batch, &access)
+                                   : access.row_shift == ACCESS_LISTED && !read_listed(ring, batch, &access))
+        return false;
     ring->position += RING_RECORD_CELLS;
     tags[batch->count] = origin.fields & ((1U << RING_TAG_BITS) - 1);
     batch->accesses[batch->count++] = access;

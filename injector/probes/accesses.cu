@@ -21,7 +21,11 @@ static __device__ __forceinline__ bool narrow_to_space(uint64_t &address, uint32
 {
     const void *pointer = reinterpret_cast<const void *>(address);
     uint32_t actual = __isClusterShared(pointer) ? MEMORY_SHARED : __isLocal(pointer) ? MEMORY_LOCAL : MEMORY_GLOBAL;
-    address = actual == MEMORY_GLOBAL ? address : address & (PROBE_WINDOW_BYTES - 1);
+    // Only lanes that lie in `space` are heeded. The low half of a generic shared address has the block's rank.
+    uint64_t kept = space == MEMORY_GLOBAL   ? UINT64_MAX
+                    : space == MEMORY_SHARED ? UINT32_MAX
+                                             : (1 << MEMORY_WINDOW_BITS) - 1;
+    address = (address & kept) | uint64_t(space == MEMORY_SHARED) << MEMORY_HAS_RANK_BIT;
     return actual == space;
 }
 
@@ -114,6 +118,34 @@ static __device__ __forceinline__ void count_record(const twin_argument &argumen
     increment_once(argument.slot.address + uint64_t(stripe) * argument.slot.stripe_bytes + field);
 }
 
+static __device__ __forceinline__ bool is_copy(uint32_t site)
+{
+    return (site >> PROBE_SITE_WIDTH_SHIFT & 7) == PROBE_WIDTH_OF_COPY;
+}
+
+template <size_t offset>
+static __device__ __forceinline__ void store_copy_cell(const twin_argument &argument, uint32_t ring, uint32_t position,
+                                                       bool is_set)
+{
+    uint2 words = {};
+    if (lanes_where(is_set))
+        words = { input_word<offsetof(probe_input, copy) + offset>(),
+                  input_word<offsetof(probe_input, copy) + offset + 4>() };
+    store_cell(argument, ring, position + offset / sizeof(uint64_t), RING_CELL_LANE, { words.x, words.y, 0, 0 });
+}
+
+// Reading only what is set also keeps ptxas from joining the loads into ones too wide for a stack's alignment.
+static __device__ __forceinline__ void store_copy(const twin_argument &argument, uint32_t ring, uint32_t position)
+{
+    constexpr size_t coordinates = offsetof(probe_copy, coordinates);
+    uint32_t dimensions = input_word<offsetof(probe_input, copy.form)>() & PROBE_COPY_DIMENSIONS_MASK;
+    store_copy_cell<offsetof(probe_copy, form)>(argument, ring, position, true);
+    store_copy_cell<coordinates>(argument, ring, position, dimensions);
+    store_copy_cell<coordinates + 8>(argument, ring, position, dimensions > 2);
+    store_copy_cell<coordinates + 16>(argument, ring, position, dimensions > 4);
+    store_copy_cell<offsetof(probe_copy, descriptor)>(argument, ring, position, dimensions);
+}
+
 static __device__ __forceinline__ void write_record(const twin_argument &argument, probe_input input)
 {
     uint64_t address = input.address;
@@ -128,8 +160,8 @@ static __device__ __forceinline__ void write_record(const twin_argument &argumen
     uint32_t ring = (block_index() * warps_per_block() + warp_index()) & argument.ring_mask;
     count_record(argument, ring, offsetof(slot_records, produced));
     uint32_t position = 0;
-    if (!reserve_cells(argument, ring, RING_RECORD_CELLS + (found.row_shift == ACCESS_LISTED ? __popc(mask) : 0),
-                       position)) {
+    uint32_t more_cells = found.row_shift == ACCESS_LISTED ? __popc(mask) : is_copy(site) * RING_COPY_CELLS;
+    if (!reserve_cells(argument, ring, RING_RECORD_CELLS + more_cells, position)) {
         count_record(argument, ring, offsetof(slot_records, dropped));
         return;
     }
@@ -140,8 +172,11 @@ static __device__ __forceinline__ void write_record(const twin_argument &argumen
     uint32_t fields = argument.launch_tag | warp_index() << RING_WARP_SHIFT | found.row_shift << RING_ROW_SHIFT_SHIFT;
     store_cell(argument, ring, position + 1, RING_CELL_ORIGIN,
                { block_index(), uint32_t(found.lane_stride), uint32_t(found.row_stride), fields });
-    if (found.row_shift != ACCESS_LISTED)
+    if (found.row_shift != ACCESS_LISTED) {
+        if (lanes_where(is_copy(site)))
+            store_copy(argument, ring, position + RING_RECORD_CELLS);
         return;
+    }
     // A lane that touches no memory repeats the first lane's store.
     uint64_t own = enabled ? address : first;
     position += RING_RECORD_CELLS + (enabled ? __popc(mask & lanes_below()) : 0);

@@ -9,6 +9,7 @@
 
 #include <stdint.h>
 
+#include "sass/probe_abi.h"
 #include "sass/slot.h"
 
 enum {
@@ -17,6 +18,8 @@ enum {
     RING_CURSOR_BYTES = 128,
     RING_RECORD_CELLS = 2,                          /* A ring_access and a ring_origin... */
     RING_MAX_RECORD_CELLS = RING_RECORD_CELLS + 32, /* ...then, if they follow no pattern, a ring_lane for each. */
+    /* A copy has one lane, which fits any pattern. Its probe_copy follows, as the addresses of this many ring_lanes. */
+    RING_COPY_CELLS = sizeof(struct probe_copy) / sizeof(uint64_t),
     /* A full ring's waiting warps read the host's cursor once in 2^14 ns between them. */
     RING_POLL_SHIFT = 14,
 };

@@ -26,6 +26,7 @@ template <size_t offset> static __device__ __forceinline__ uint32_t input_word()
     return value + (lanes_below() >> 31);
 }
 
+// All but `copy`.
 static __device__ __forceinline__ probe_input read_input()
 {
     constexpr size_t address = offsetof(probe_input, address);

@@ -45,3 +45,14 @@ foreach name, recipe : {
     build_by_default: true,
   )
 endforeach
+
+# These have instructions that only Hopper itself runs.
+foreach name : ['crowded', 'hopper']
+  custom_target(
+    input: 'programs' / name + '.cu',
+    output: name,
+    depend_files: 'programs/check.cuh',
+    command: [nvcc, '-O3', '-std=c++17', '-gencode=arch=compute_90a,code=sm_90a', '-o', '@OUTPUT@', '@INPUT@'],
+    build_by_default: true,
+  )
+endforeach

@@ -1,6 +1,8 @@
 /* The words that the rewriter emits on sm_90. The tests hold each against nvdisasm's reading of it. */
 #include "sass/encodings.h"
 
+#include "sass/arch/sm90/transfers.h"
+
 /* clang-format off */
 #define DESTINATION { 16, 8 }
 #define SOURCE_A { 24, 8 }
@@ -10,6 +12,7 @@
 #define PREDICATE_OUT { 81, 3 }
 #define PREDICATE_IN { 87, 3 }
 #define PREDICATE_IN_NEGATED { 90, 1 }
+#define THIRD_PREDICATE_IN { 68, 3 }
 #define CONSTANT_OFFSET { 38, 16 }
 #define MEMORY_OFFSET { 40, 24 }
 
@@ -61,6 +64,8 @@ const struct sass_encodings sm90_encodings = {
         [OP_ACTIVE_LANES]          = FORM(0x38e0100, 0x0000000000007806, ARITHMETIC, DESTINATION),
         [OP_ANY_LANE]              = FORM(0x0000100, 0x0000000000ff7806, SLOW, PREDICATE_OUT, PREDICATE_IN,
                                           PREDICATE_IN_NEGATED),
+        [OP_FROM_UNIFORM_FLAG]     = FORM(0x3f0f008, 0x000000000000781c, SLOW, PREDICATE_OUT, THIRD_PREDICATE_IN),
+        [OP_TO_UNIFORM_FLAG]       = FORM(0x0000100, 0x00000000003f7886, SLOW, PREDICATE_OUT, PREDICATE_IN),
         [OP_UNIFORM_ACTIVE_LANES]  = FORM(0x38e0100, 0x0000000000007886, SLOW, DESTINATION),
         [OP_UNIFORM_MOVE_VALUE]    = FORM(0x0000000, 0x0000000000007882, SLOW, DESTINATION, VALUE),
         [OP_UNIFORM_COUNT_ZEROS]   = FORM(0x8000000, 0x80000000000072bf, SLOW, DESTINATION, SOURCE_B),
@@ -73,5 +78,6 @@ const struct sass_encodings sm90_encodings = {
     .user_bank_address_offset = 0xd0,
     .parameters_offset = 0x210,
     .matrix_latency = 64,
+    .find_transfers = sm90_find_transfers,
 };
 /* clang-format on */
