@@ -1,4 +1,4 @@
-"""Measures what tracing costs on suite.cu, and prints the tables of docs/performance.md."""
+"""Measures what tracing costs, and prints the tables of docs/performance.md."""
 
 import argparse
 import os
@@ -10,12 +10,14 @@ import tempfile
 import time
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 ROUNDS = 3
 REPEATS = 21
 LAUNCH_WORKLOAD = "launches"
 LAUNCHES_PER_RUN = 1000
+SOAK_LAUNCHES = 1_000_000
 STREAMED_REPEATS = {"saxpy": 40, "transpose_tiled": 20, "matmul_tiled": 1, "gather": 2}
 
 
@@ -28,18 +30,22 @@ class Timing:
 @dataclass
 class Bench:
     bundle: Path
-    suite: Path
+    programs: Path
     database: Path
 
-    def run(self, collect: str | None, *arguments: str) -> dict[str, Timing]:
-        """Runs the suite, traced unless `collect` is None. A trace with anything missing ends the benchmark."""
-        self.database.unlink(missing_ok=True)
+    def output(self, collect: str | None, program: str, *arguments: str) -> list[list[str]]:
+        """Runs a program, traced unless `collect` is None. A trace with anything missing ends the benchmark."""
+        for path in self.database.parent.iterdir():
+            path.unlink()
         tracer = [str(self.bundle / "bin/gputrace"), "run", "--db", str(self.database), "--collect", str(collect)]
-        command = [*(tracer if collect else []), str(self.suite), *arguments]
+        command = [*(tracer if collect else []), str(self.programs / program), *arguments]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode or (collect and self.value("SELECT count(*) FROM diagnostics")):
             sys.exit(f"{' '.join(command)} did not give a whole trace:\n{result.stderr}")
-        return {words[1]: Timing(float(words[5]), words[7]) for words in map(str.split, result.stdout.splitlines())}
+        return [line.split() for line in result.stdout.splitlines()]
+
+    def run(self, collect: str | None, *arguments: str) -> dict[str, Timing]:
+        return {words[1]: Timing(float(words[5]), words[7]) for words in self.output(collect, "suite", *arguments)}
 
     def value(self, sql: str) -> int:
         with closing(sqlite3.connect(self.database)) as connection:
@@ -88,19 +94,33 @@ def print_streaming_rates(bench: Bench) -> None:
         print(f"| `{name}` | {records / 1e6:.0f} | {rate:.1f} | {size / records:.2f} | {slowdown:.0f} |")
 
 
+def print_memory_growth(bench: Bench) -> None:
+    print("\n| A million launches | Tracing | Host MiB, at 20% | At the end | GPU MiB, at 20% | At the end |")
+    print("|---|---|---|---|---|---|")
+    for way, collect in product(["direct", "graph"], [None, "timeline", "counts"]):
+        _, early, *_, last = bench.output(collect, "soak", way)
+        if collect and bench.value("SELECT count(end_ns) FROM launches") != SOAK_LAUNCHES:
+            sys.exit(f"launches are missing from the {way} run")
+        print(f"| {way} | {f'`{collect}`' if collect else 'none'} | {early[2]} | {last[2]} | {early[4]} | {last[4]} |")
+
+
+TABLES = {"counts": print_counting_costs, "accesses": print_streaming_rates, "memory": print_memory_growth}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bundle", type=Path, help="what scripts/bundle wrote")
-    parser.add_argument("suite", type=Path, help="suite.cu, compiled")
+    parser.add_argument("programs", type=Path, help="a folder with suite.cu and soak.cu, compiled")
+    parser.add_argument("--only", choices=TABLES, help="print just this table")
     options = parser.parse_args()
     gpus = subprocess.check_output(
         ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], text=True
     )
     print(f"{gpus.strip()}, {len(os.sched_getaffinity(0))} cores\n")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.bundle, options.suite, Path(folder) / "bench.db")
-        print_counting_costs(bench)
-        print_streaming_rates(bench)
+        bench = Bench(options.bundle, options.programs, Path(folder) / "bench.db")
+        for name in [options.only] if options.only else TABLES:
+            TABLES[name](bench)
 
 
 if __name__ == "__main__":

@@ -46,12 +46,12 @@ void modules_add(CUcontext context, uint32_t id, struct bytes image)
     LL_PREPEND(loaded, module);
 }
 
-static void remove_matching(const uint32_t *id, CUcontext context)
+static void remove_matching(CUcontext context, const uint32_t *id)
 {
     HOLD(&lock);
     change_count++;
     for (struct module **link = &loaded, *module; (module = *link);) {
-        if (id ? module->id != *id : module->context != context) {
+        if (module->context != context || (id && module->id != *id)) {
             link = &module->next;
             continue;
         }
@@ -64,15 +64,15 @@ static void remove_matching(const uint32_t *id, CUcontext context)
     }
 }
 
-void modules_remove(uint32_t id)
+void modules_remove(CUcontext context, uint32_t id)
 {
     if (!modules_are_twins)
-        remove_matching(&id, NULL);
+        remove_matching(context, &id);
 }
 
 void modules_remove_context(CUcontext context)
 {
-    remove_matching(NULL, context);
+    remove_matching(context, NULL);
 }
 
 uint64_t modules_change_count(void)

@@ -16,7 +16,7 @@ struct module {
 
     CUcontext context;
     CUmodule handle; /* NULL until it is paired. */
-    uint32_t id;
+    uint32_t id; /* Unique only within the context. */
     uint8_t *image;
     size_t image_bytes;
     uint64_t loading_call;
@@ -25,7 +25,7 @@ struct module {
 
 /* These run under the driver's locks, and make no CUDA call. */
 void modules_add(CUcontext context, uint32_t id, struct bytes image);
-void modules_remove(uint32_t id);
+void modules_remove(CUcontext context, uint32_t id);
 void modules_remove_context(CUcontext context);
 
 /* While set, the modules that this thread loads and unloads are twins, and are not listed. */

@@ -49,7 +49,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         modules_add(resource->context, module->moduleId,
                     (struct bytes){ (const uint8_t *)module->pCubin, module->cubinSize });
     } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
-        modules_remove(module->moduleId);
+        modules_remove(resource->context, module->moduleId);
     } else if (id == CUPTI_CBID_RESOURCE_MODULE_PROFILED) {
         if (unidentified_module)
             modules_note_launched(resource->context, unidentified_module, module->moduleId);

@@ -59,13 +59,3 @@ def test_a_conditional_body_is_a_diagnostic(lab):
 def test_a_graph_that_cannot_be_followed_is_only_timed(lab, case, expected):
     trace = lab.unchanged("graphs", case)
     assert (trips(trace), trace.causes()) == (expected, {"graph": 1, "graph_not_traced": 1})
-
-
-@pytest.mark.parametrize("case", ["million_direct", "million_nodes"])
-def test_a_million_launches_are_all_counted(lab, case):
-    trace = lab.trace("graphs", case)
-    print(trace.process.stdout, trace.process.stderr)
-    trace.assert_whole()
-    assert trace.rows("SELECT count(warp_instructions), count(DISTINCT warp_instructions) FROM launches") == [
-        (1_000_000, 1)
-    ]

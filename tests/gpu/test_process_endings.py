@@ -75,7 +75,9 @@ def test_each_rank_of_an_mpi_job_is_a_process(lab):
     launcher = [shutil.which("mpirun"), "--allow-run-as-root", "--oversubscribe", "-n", "2"]
     trace = lab.trace(*launcher, lab.programs / "endings", "three")
     trace.assert_whole()
-    assert (trace.rows("SELECT rank FROM processes ORDER BY 1"), trace.counts_of("BREV")) == ([(0,), (1,)], THREE * 2)
+    # mpirun itself looks at the GPUs, and is a process with no rank.
+    ranks = trace.rows("SELECT rank FROM processes WHERE id IN (SELECT process_id FROM launches) ORDER BY 1")
+    assert (ranks, trace.counts_of("BREV")) == ([(0,), (1,)], THREE * 2)
 
 
 def test_ld_preload_does_as_well_as_injection(lab):

@@ -22,7 +22,10 @@ def main():
     if rank in members:
         dist.all_reduce(total, op=dist._make_nccl_premul_sum(2.0), group=nccl)
         received = torch.empty_like(total)
-        dist.all_to_all_single(received, total, group=nccl)
+        after, before = (rank + 1) % len(members), (rank - 1) % len(members)
+        exchange = [dist.P2POp(dist.isend, total, after, nccl), dist.P2POp(dist.irecv, received, before, nccl)]
+        for request in dist.batch_isend_irecv(exchange):
+            request.wait()
         total = received
     with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]):
         total = total.cos()

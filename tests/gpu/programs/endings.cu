@@ -23,7 +23,7 @@ static void launch_three()
     out = zeroed(64);
     for (uint32_t trips = 1; trips <= 3; trips++)
         work<<<1, 32>>>(out, trips);
-    CHECK(cudaDeviceSynchronize());
+    print_checksum(out, 32);
 }
 
 static void hang_until(int signal, bool whole_group)

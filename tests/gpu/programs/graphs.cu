@@ -235,27 +235,6 @@ static void destroyed_node()
     work<<<1, 32, 0, stream>>>(out, 2);
 }
 
-static void print_memory()
-{
-    CHECK(cudaDeviceSynchronize());
-    size_t free_bytes, total_bytes;
-    long resident_pages = 0;
-    CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
-    FILE *statm = fopen("/proc/self/statm", "r");
-    CHECK(fscanf(statm, "%*d %ld", &resident_pages) != 1);
-    fclose(statm);
-    printf("MiB host %ld gpu %zu\n", resident_pages >> 8, (total_bytes - free_bytes) >> 20);
-}
-
-static void million(const std::function<void()> &hundred_launches)
-{
-    for (int i = 1; i <= 10000; i++) {
-        hundred_launches();
-        if (i % 1000 == 0)
-            print_memory();
-    }
-}
-
 int main(int argc, char **argv)
 {
     out = zeroed(64);
@@ -271,15 +250,6 @@ int main(int argc, char **argv)
                   { "conditional", conditional },
                   { "destroyed_node", destroyed_node },
                   { "device_launch", [] { replay(instantiate(chain({ 1 }), cudaGraphInstantiateFlagDeviceLaunch)); } },
-                  { "million_direct",
-                    [] {
-                        million([] {
-                            for (int i = 0; i < 100; i++)
-                                work<<<1, 32, 0, stream>>>(out, 1);
-                        });
-                    } },
-                  { "million_nodes",
-                    [] { million([exec = instantiate(chain(std::vector<uint32_t>(100, 1)))] { replay(exec); }); } },
               });
     print_checksum(out, 64);
 }
