@@ -75,7 +75,7 @@ int main(int argc, char **argv)
     return run_cases(argc, argv,
                      {
                          { "three", launch_three },
-                         { "abort", abort },
+                         { "abort", [] { abort(); } },
                          { "_exit", [] { _exit(5); } },
                          { "kill", [] { raise(SIGKILL); } },
                          { "hang_and_kill", [] { hang_until(SIGKILL, false); } },
