@@ -154,13 +154,13 @@ struct extent {
 static struct extent scan_extent(const struct access_scan *scan)
 {
     const struct access *access = scan->access;
-    const uint64_t *copy = access_copy_fields(&scan->batch, access);
-    bool is_tensor = copy && copy[COPY_DIMENSIONS];
+    bool is_copy = access->form == ACCESS_COPY;
+    bool is_tensor = is_copy && access_copy_fields(&scan->batch, access)[COPY_DIMENSIONS];
     struct extent extent = {
         .has_address = !is_tensor || access->space != MEMORY_GLOBAL,
         .has_width = !is_tensor,
         .address = access_lane_address(&scan->batch, access, __builtin_ctz(scan->lanes_left)),
-        .width = copy ? copy[COPY_BYTES] : 1U << access->width_shift,
+        .width = is_copy ? access_copy_fields(&scan->batch, access)[COPY_BYTES] : 1U << access->width_shift,
     };
     uint64_t unread = access->form == ACCESS_TRIMMED ? extent.address & (extent.width - 1) : 0;
     extent.address -= unread;

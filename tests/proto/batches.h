@@ -58,6 +58,7 @@ static inline void assert_same_fields(const struct access *got, const struct acc
     assert_int_equal(got->space, wanted->space);
     assert_int_equal(got->kind, wanted->kind);
     assert_int_equal(got->width_shift, wanted->width_shift);
+    assert_int_equal(got->form, wanted->form);
     assert_int_equal(got->address, wanted->address);
 }
 
@@ -77,6 +78,9 @@ static inline void assert_chunk_holds(struct access_codec *codec, struct bytes c
         for (uint32_t lanes = sorted[i]->mask; lanes; lanes &= lanes - 1)
             assert_int_equal(access_lane_address(&decoded, &decoded.accesses[i], __builtin_ctz(lanes)),
                              access_lane_address(batch, sorted[i], __builtin_ctz(lanes)));
+        if (sorted[i]->form == ACCESS_COPY)
+            assert_memory_equal(access_copy_fields(&decoded, &decoded.accesses[i]),
+                                access_copy_fields(batch, sorted[i]), COPY_FIELD_COUNT * sizeof(uint64_t));
     }
 }
 

@@ -24,6 +24,16 @@ static uint64_t random_below(uint64_t limit)
     return random_bits(63) % limit;
 }
 
+static void make_random_copy(struct access_batch *batch, struct access *access)
+{
+    access->form = ACCESS_COPY;
+    access->mask = 1U << random_bits(5);
+    batch_list_lanes(batch, (uint64_t[32]){ access->address });
+    for (int field = 0; field < COPY_FIELD_COUNT; field++)
+        batch->listed[batch->listed_count++] =
+            random_bits(field == COPY_DIMENSIONS || field == COPY_OFFSET_COUNT ? 2 : 64);
+}
+
 static void add_random_access(struct access_batch *batch, unsigned block_bits, unsigned warp_bits)
 {
     uint32_t pc = random_bits(1) ? 16 * random_bits(2) : random_bits(32);
@@ -38,7 +48,10 @@ static void add_random_access(struct access_batch *batch, unsigned block_bits, u
     access->row_shift = 1 + random_below(5);
     access->lane_stride = (int32_t)random_bits(32);
     access->row_stride = (int32_t)random_bits(32);
-    if (random_bits(1))
+    access->form = random_bits(1) ? ACCESS_PLAIN : ACCESS_TRIMMED;
+    if (!random_bits(3))
+        make_random_copy(batch, access);
+    if (access->form == ACCESS_COPY || random_bits(1))
         return;
     uint64_t addresses[32];
     unsigned bits = random_below(65), alignment = random_bits(1) ? 0 : random_below(64);
@@ -138,6 +151,9 @@ static void test_batches_that_break_the_rules_are_refused(void **state)
         { .mask = 1, .row_shift = ACCESS_ONE_ROW + 1 },
         { .mask = 1, .row_shift = 8 },
         { .mask = 1, .row_shift = ACCESS_ONE_ROW, .kind = 3 },
+        { .mask = 1, .row_shift = ACCESS_ONE_ROW, .form = ACCESS_COPY + 1 },
+        { .mask = 1, .row_shift = ACCESS_ONE_ROW, .form = ACCESS_COPY },
+        { .mask = 1, .row_shift = ACCESS_LISTED, .form = ACCESS_COPY },
         { .mask = 7, .row_shift = ACCESS_LISTED },
         { .mask = 3, .row_shift = ACCESS_LISTED, .first_listed = 1 },
     };

@@ -8,6 +8,8 @@ enum opcode {
     STSM = 0x844,
     LDGSTS = 0xfae,
     LDGSTS_TO_UNIFORM = 0xdae, /* Its uniform register is a term of the shared address. */
+    LDGMC = 0x9a4,
+    LDGMC_OF_FLOATS = 0x9a5,
     STAS = 0xdbd,
     REDAS = 0xdbe,
     SYNCS_ARRIVE = 0x9a7,
@@ -61,6 +63,16 @@ static struct sass_transfer shared_transfer(sass_word word, enum memory_kind kin
     return transfer;
 }
 
+static struct sass_transfer global_load(sass_word word, unsigned uniform, struct sass_field offset)
+{
+    static const struct sass_field BASE_IS_PAIR = { 70, 1 };
+    struct sass_transfer load = transfer_at(MEMORY_GLOBAL, MEMORY_LOAD, uniform);
+    load.access.base = sass_get(word, BASE);
+    load.access.base_is_pair = sass_get(word, BASE_IS_PAIR);
+    load.access.offset = (int32_t)sass_get_signed(word, offset);
+    return load;
+}
+
 static unsigned find_matrix(sass_word word, enum memory_kind kind, struct sass_field uniform, struct sass_transfer *out)
 {
     static const struct sass_field LOG_MATRICES = { 72, 2 }, WIDENS_ELEMENTS = { 79, 1 };
@@ -72,12 +84,9 @@ static unsigned find_matrix(sass_word word, enum memory_kind kind, struct sass_f
 
 static struct sass_transfer async_copy_source(sass_word word, unsigned uniform)
 {
-    static const struct sass_field GLOBAL_OFFSET = { 32, 12 }, BASE_IS_PAIR = { 70, 1 }, ZERO_FILL = { 82, 1 };
+    static const struct sass_field GLOBAL_OFFSET = { 32, 12 }, ZERO_FILL = { 82, 1 };
     static const struct sass_field ENABLE = { 87, 3 }, ENABLE_NEGATED = { 90, 1 };
-    struct sass_transfer source = transfer_at(MEMORY_GLOBAL, MEMORY_LOAD, uniform);
-    source.access.base = sass_get(word, BASE);
-    source.access.base_is_pair = sass_get(word, BASE_IS_PAIR);
-    source.access.offset = (int32_t)sass_get_signed(word, GLOBAL_OFFSET);
+    struct sass_transfer source = global_load(word, uniform, GLOBAL_OFFSET);
     source.access.enable =
         (struct sass_predicate){ .index = sass_get(word, ENABLE), .negated = sass_get(word, ENABLE_NEGATED) };
     source.is_trimmed = sass_get(word, ZERO_FILL);
@@ -95,6 +104,18 @@ static unsigned find_async_copy(sass_word word, bool uniform_is_shared, struct s
     out[1].access.offset = (int32_t)sass_get_signed(word, SHARED_OFFSET);
     out[0].access.width_bytes = out[1].access.width_bytes = SASS_REGISTER_BYTES << sass_get(word, WIDTH);
     return 2;
+}
+
+/* It loads what fills its result, which the decoder has sized. */
+static unsigned find_multicast_load(const struct sass_instruction *instruction, struct sass_transfer *out)
+{
+    static const struct sass_field HAS_DESCRIPTOR = { 71, 1 };
+    sass_word word = instruction->word;
+    *out = global_load(word, sass_get(word, HAS_DESCRIPTOR) ? URZ : sass_get(word, UNIFORM_C), OFFSET);
+    for (int i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].written)
+            out->access.width_bytes = instruction->operands[i].count * SASS_REGISTER_BYTES;
+    return out->access.width_bytes != 0;
 }
 
 /* The register after the address's names an mbarrier. */
@@ -176,6 +197,9 @@ unsigned sm90_find_transfers(const struct sass_instruction *instruction, struct 
     case LDGSTS:
     case LDGSTS_TO_UNIFORM:
         return find_async_copy(word, opcode == LDGSTS_TO_UNIFORM, out);
+    case LDGMC:
+    case LDGMC_OF_FLOATS:
+        return find_multicast_load(instruction, out);
     case STAS:
         return find_async_store(word, MEMORY_STORE, sass_get(word, WIDTH), out);
     case REDAS:
