@@ -250,9 +250,17 @@ def summarise_access(base, base_is_pair, scale, uniform, uniform_is_pair, **rest
     }
 
 
-def life_ranges(cubin):
+def list_life_ranges(cubin):
+    """Returns None for a cubin that uses all 255 registers, which nvdisasm cannot analyse."""
+    result = subprocess.run(["nvdisasm", "-c", "-lrm", "narrow", cubin], capture_output=True, text=True)
+    if "Invalid register count : '255'" in result.stderr:
+        return None
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def read_life_ranges(listing):
     """Yields section, pc, text, and the registers that nvdisasm marks as read and as written."""
-    listing = subprocess.check_output(["nvdisasm", "-c", "-lrm", "narrow", cubin], text=True)
     section, files, columns = None, [], {}
     for line in listing.splitlines():
         code, _, table = line.partition("// |")
@@ -279,9 +287,9 @@ def touched(ours, written):
     }
 
 
-def assert_registers_match_life_ranges(bench, cubin):
+def assert_registers_match_life_ranges(bench, cubin, listing):
     sections = {name: bench.decode(unpack(code)) for name, code in code_sections(cubin).items()}
-    rows = list(life_ranges(cubin))
+    rows = list(read_life_ranges(listing))
     assert {section for section, *_ in rows} == sections.keys()
     for section, pc, text, reads, writes in rows:
         ours = sections[section][pc // WORD_BYTES]
@@ -289,6 +297,8 @@ def assert_registers_match_life_ranges(bench, cubin):
             continue
         if "access" in ours:  # The predicate that enables a load is shown as written.
             writes -= read_registers(ours["access"]["enable"])
+        if mask := re.search(rf"2(U?P) U?PR, .*, ({NUMBER})$", text):  # Life ranges leave out what R2P writes.
+            writes |= {(mask[1], number) for number in range(7) if int(mask[2], 16) >> number & 1}
         if re.match(r"T[ELMX]|SU", ours["mnemonic"]):  # These count as the most they can be.
             assert touched(ours, written=True) >= writes, text
         else:
@@ -351,7 +361,8 @@ def all_mutants(bare_words):
 @pytest.fixture(scope="module")
 def mutants(bench, all_mutants):
     words = bench.sound(all_mutants)
-    return [word for word, text in zip(words, bench.disassemble(words), strict=True) if "FOOTPRINT" not in text]
+    left_out = re.compile(r"FOOTPRINT|SYNCS\.CAS.*UR60, UR62")  # The second is how nvdisasm spells URZ there.
+    return [word for word, text in zip(words, bench.disassemble(words), strict=True) if not left_out.search(text)]
 
 
 def test_library_instructions_agree_with_nvdisasm(bench, library_words):
@@ -368,8 +379,10 @@ def test_whatever_the_compiler_gives_a_scoreboard_is_scoreboarded(bench, library
 
 def test_library_registers_match_life_ranges(bench, library_cubins):
     cubins = [cubin for cubin in library_cubins if cubin.stat().st_size in LIFE_RANGE_CUBIN_BYTES]
-    for cubin in random.Random(1).sample(cubins, LIFE_RANGE_CUBINS):
-        assert_registers_match_life_ranges(bench, cubin)
+    random.Random(1).shuffle(cubins)
+    listed = ((cubin, listing) for cubin in cubins if (listing := list_life_ranges(cubin)))
+    for _ in range(LIFE_RANGE_CUBINS):
+        assert_registers_match_life_ranges(bench, *next(listed))
 
 
 def test_own_kernels_agree_with_nvdisasm(bench, own_cubins):
@@ -380,7 +393,7 @@ def test_own_kernels_agree_with_nvdisasm(bench, own_cubins):
 
 def test_own_registers_match_life_ranges(bench, own_cubins):
     for cubin in own_cubins:
-        assert_registers_match_life_ranges(bench, cubin)
+        assert_registers_match_life_ranges(bench, cubin, list_life_ranges(cubin))
 
 
 def test_synthetic_words_agree_with_nvdisasm(bench, mutants):
@@ -407,10 +420,11 @@ def test_words_with_an_invalid_modifier_are_unknown(bench, all_mutants):
     listed, _ = bench.sort_out(all_mutants)
     texts = dict(zip(listed, bench.disassemble(listed), strict=True))
     # Left out: where validity rests on several fields, as for the half that a conversion takes from its source.
-    too_intricate = re.compile(r"GMMA|\bSU|\bT[ELX]|DEPBAR|\w\.INVALID\d\|?$")
+    too_intricate = re.compile(r"GMMA|\bSU|\bT[ELX]|DEPBAR|MUFU.*BF16|\w\.INVALID\d\|?$")
     words = [word for word in listed if "INVALID" in texts[word] and not too_intricate.search(texts[word])]
     assert words
-    assert [texts[word] for word, ours in zip(words, bench.decode(words), strict=True) if ours] == []
+    decoded = [texts[word] for word, ours in zip(words, bench.decode(words), strict=True) if ours]
+    assert not decoded, "\n".join(decoded)
 
 
 def test_a_retargeted_word_names_its_new_target_and_is_otherwise_the_same(bench, mutants):
