@@ -12,6 +12,7 @@
 enum {
     TAG_COUNT = 1 << RING_TAG_BITS,
     MOST_PENDING = TAG_COUNT / 2,
+    USUAL_PENDING = 1 << 14,
 };
 
 static const int64_t ROOM_PATIENCE_NS = NS_PER_S;
@@ -80,10 +81,10 @@ static bool insert(struct launch *launch)
 
 void launches_wait_for_room(uint32_t count)
 {
-    if (table.pending_count + count <= MOST_PENDING / 2)
+    if (table.pending_count + count <= USUAL_PENDING)
         return;
     HOLD(&table.lock);
-    while (table.pending_count && table.pending_count + count > MOST_PENDING / 2 && !table.has_waited_in_vain)
+    while (table.pending_count && table.pending_count + count > USUAL_PENDING && !table.has_waited_in_vain)
         table.has_waited_in_vain =
             !condition_wait_until(&table.shrunk, &table.lock, clock_monotonic_ns() + ROOM_PATIENCE_NS);
 }

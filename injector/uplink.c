@@ -12,7 +12,8 @@
 #include "proto/socket.h"
 
 enum {
-    QUEUE_BYTES = 16 << 20,
+    /* The daemon has a deep queue of its own, which is not in the program's memory. */
+    QUEUE_BYTES = 2 << 20,
 };
 
 static struct {
