@@ -44,6 +44,7 @@ static struct {
     sem_t asked, free;
     enum settling settling;
     const struct context *context;
+    atomic_bool is_closing;
     atomic_bool is_running;
 } collector = { .round_lock = PTHREAD_MUTEX_INITIALIZER };
 
@@ -159,16 +160,16 @@ static void answer(enum settling settling, const struct context *context)
         run_round();
         return;
     }
+    if (settling == SETTLE_FOR_EXIT)
+        collector.is_closing = true;
     settle(PATIENCE[settling], context);
     if (settling == SETTLE_FOR_EXIT)
         timeline_finish();
     diagnostics_send();
-    if (settling == SETTLE_FOR_CHECKPOINT)
+    if (settling != SETTLE_CONTEXT)
         uplink_checkpoint();
-    if (settling == SETTLE_FOR_EXIT) {
-        uplink_finish();
+    if (settling == SETTLE_FOR_EXIT)
         collector.is_running = false;
-    }
 }
 
 static bool take_before(sem_t *semaphore, int64_t deadline_ns)
@@ -211,8 +212,8 @@ int collector_start(struct failure *why)
 void collector_settle(enum settling settling, const struct context *context)
 {
     int64_t deadline_ns = clock_monotonic_ns() + PATIENCE[settling].total_ns;
-    /* A slow daemon may take this long over the last frames, and as long again to confirm them. */
-    deadline_ns += settling == SETTLE_FOR_EXIT ? 2 * settings.stall_ms * NS_PER_MS : 0;
+    /* A slow daemon may take this long over the last frames. */
+    deadline_ns += settling == SETTLE_FOR_EXIT ? settings.stall_ms * NS_PER_MS : 0;
     if (!collector.is_running || !take_before(&collector.free, deadline_ns))
         return;
     if (collector.is_running) {
@@ -223,6 +224,23 @@ void collector_settle(enum settling settling, const struct context *context)
             return;
     }
     sem_post(&collector.free);
+}
+
+bool collector_admits_launch(void)
+{
+    if (collector.is_closing)
+        diagnostics_add(DIAGNOSTIC(ERROR, .cause = "launches_lost", .count = 1),
+                        "kernels or graphs were launched while the process was exiting, and may have no row");
+    return !collector.is_closing && uplink_is_open();
+}
+
+void collector_end_trace(void)
+{
+    /* One that is still running is stuck, and the daemon must see the trace as cut short. */
+    if (collector.is_running)
+        return;
+    diagnostics_send();
+    uplink_finish();
 }
 
 bool collector_pause(void)

@@ -9,7 +9,7 @@ enum settling {
     SETTLE_ENDED,   /* Only what has ended: a new kernel comes next, and a fault would take the counts with it. */
     SETTLE_CONTEXT, /* It is about to be destroyed. */
     SETTLE_FOR_CHECKPOINT, /* The process is likely to end at once. */
-    SETTLE_FOR_EXIT,       /* The trace ends. */
+    SETTLE_FOR_EXIT,       /* The collector then stops, before the driver does. */
 };
 
 /*
@@ -17,6 +17,12 @@ enum settling {
  * finished. A signal handler may call it: the collector does the work, and may be stuck on a lock of the caller's.
  */
 void collector_settle(enum settling settling, const struct context *context);
+
+/* Whether a launch made now can still be traced. One that comes too late in the exit is counted as lost. */
+bool collector_admits_launch(void);
+
+/* Call it once, after SETTLE_FOR_EXIT. */
+void collector_end_trace(void);
 
 /* Between these, the collector makes no CUDA call. Returns false, and needs no resume, if it would not stop. */
 bool collector_pause(void);

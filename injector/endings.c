@@ -25,6 +25,15 @@ static void on_normal_exit(void)
     settle(SETTLE_FOR_EXIT);
 }
 
+/* This runs after the program's own exit handlers and static destructors, which may still launch. */
+__attribute__((destructor)) static void on_last_moment(void)
+{
+    if (getpid() != traced_pid)
+        return;
+    on_normal_exit();
+    collector_end_trace();
+}
+
 static void checkpoint(void)
 {
     settle(SETTLE_FOR_CHECKPOINT);

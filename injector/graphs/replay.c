@@ -1,8 +1,8 @@
 /* Plans each kernel node of a replay as a launch of its own, and sets the node to run what the plan says. */
+#include "injector/collector.h"
 #include "injector/graphs/constants.h"
 #include "injector/graphs/graphs.h"
 #include "injector/hooks/launch_call.h"
-#include "injector/uplink.h"
 
 /* This thread's replay, from one hook to the other. */
 static _Thread_local struct replay {
@@ -74,7 +74,7 @@ static void pass_gates(void (*pass)(struct quiet *))
 
 static void prepare_replay(struct exec *exec, uint32_t correlation_id)
 {
-    bool is_traced = uplink_is_open() && current.stream_context && stream_is_live(current.stream);
+    bool is_traced = collector_admits_launch() && current.stream_context && stream_is_live(current.stream);
     current.plans = is_traced ? calloc(exec->survey.kernel_count + 1, sizeof *current.plans) : NULL;
     if (!current.plans) {
         exec_restore(exec, survey_begin(&exec->survey), survey_end(&exec->survey));

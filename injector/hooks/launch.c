@@ -1,7 +1,7 @@
 /* Before a direct launch, swaps the kernel for its twin. After it, undoes what a failure requires. */
+#include "injector/collector.h"
 #include "injector/hooks/hooks.h"
 #include "injector/hooks/launch_call.h"
-#include "injector/uplink.h"
 
 /* This thread's launch, from one hook to the other. */
 static _Thread_local struct {
@@ -30,7 +30,7 @@ void hook_before_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     current.plan.function = NULL;
     current.call.original.function = NULL;
-    if (!uplink_is_open() || !launch_call_read(id, call->functionParams, &current.call))
+    if (!collector_admits_launch() || !launch_call_read(id, call->functionParams, &current.call))
         return;
     /* A captured launch only adds a node to a graph, but it may load a module. */
     modules_watch();

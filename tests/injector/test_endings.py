@@ -50,6 +50,11 @@ def test_an_exit_without_handlers_loses_nothing(lab, way, state):
     assert (lab.trips(), lab.lanes(0)) == ([5], samples(5))
 
 
+def test_a_launch_from_an_older_exit_handler_is_counted_as_lost(lab):
+    lab.trace("launch_at_exit", "init", "module", "launch", "sync")
+    lab.assert_outcome([None], launches_lost=1)
+
+
 def test_an_exec_loses_nothing(lab):
     result = lab.trace("module", "launch trips=5", "sync", "exec program=/bin/echo")
     assert result.stdout.endswith("one two\n")

@@ -160,6 +160,17 @@ static CUresult fork_child(const char *step)
     return CUDA_SUCCESS;
 }
 
+static void launch_late(void)
+{
+    launch("launch");
+}
+
+static CUresult launch_at_exit(const char *step)
+{
+    (void)step;
+    return atexit(launch_late) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+}
+
 static CUresult leave(const char *step)
 {
     struct word way = step_word(step, "by", "exit");
@@ -201,6 +212,7 @@ static const struct {
     { "init", initialise },
     { "join", join_threads },
     { "launch", launch },
+    { "launch_at_exit", launch_at_exit },
     { "launch_graph", launch_graph },
     { "library", load_library },
     { "load_function", load_function },
