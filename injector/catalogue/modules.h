@@ -16,7 +16,7 @@ struct module {
 
     CUcontext context;
     CUmodule handle; /* NULL until it is paired. */
-    uint32_t id; /* Unique only within the context. */
+    uint32_t id;     /* Unique only within the context. */
     uint8_t *image;
     size_t image_bytes;
     uint64_t loading_call;

@@ -27,7 +27,7 @@ OWN_CUBINS = [
     "tests/sass/cubins/attributes",
     *["tests/sass/cubins/control_flow_debug"] * FULL,
 ]
-GPU_PROGRAMS = ["accesses", "counts", *["guest"] * FULL]
+GPU_PROGRAMS = ["accesses", "counts", "hopper", *["guest"] * FULL]
 
 TIERS = ["uniform", "spare", "spill"]
 EVERY_TIER = pytest.mark.parametrize("tier", TIERS)

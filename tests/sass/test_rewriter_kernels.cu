@@ -70,6 +70,18 @@ extern "C" __global__ void async_copies(int *data, int count)
     }
 }
 
+/* It needs several GPUs to run. */
+extern "C" __global__ void multicast_loads(float4 *data)
+{
+    float4 *own = data + threadIdx.x, sum;
+    uint64_t most;
+    asm volatile("multimem.ld_reduce.global.add.v4.f32 {%0, %1, %2, %3}, [%4+-32];"
+                 : "=f"(sum.x), "=f"(sum.y), "=f"(sum.z), "=f"(sum.w)
+                 : "l"(own));
+    asm volatile("multimem.ld_reduce.global.max.u64 %0, [%1];" : "=l"(most) : "l"(own));
+    own[most] = sum;
+}
+
 struct node {
     node *volatile next;
 };

@@ -7,7 +7,7 @@ import pytest
 from twin_lane import address_terms
 from twin_layout import PACING_BITS, without_padding
 from twin_listing import REGISTER, Cubin
-from twin_workshop import Workshop, assert_sound
+from twin_workshop import Workshop, assert_sound, extract_cubins
 
 PROBES = "tests/sass/test_rewriter_probes.cubin"
 FIRST_PARAMETER, INPUT_RETURN_PC = 0x210, 8
@@ -26,6 +26,15 @@ def test_a_probe_that_keeps_the_rules_makes_sound_twins(build_dir, tmp_path):
     """Unlike the built-in one, it has no frame, and ends with a store that the compiler gave no scoreboard."""
     shop = Workshop(build_dir, tmp_path, probe=f"{PROBES}:keeps_the_rules")
     assert_sound([shop.hard_twin("chases_pointers", tier, traces=True) for tier in ("spare", "spill")])
+
+
+def test_a_probe_borrows_uniform_predicates_from_a_kernel_that_uses_them_all(build_dir, tmp_path):
+    shop = Workshop(build_dir, tmp_path, probe=f"{PROBES}:uses_a_uniform_predicate")
+    cubins = dict.fromkeys(extract_cubins(build_dir / "tests/gpu/crowded", tmp_path), ("every_uniform",))
+    for tier in "spare", "spill":
+        [report] = shop.twins(cubins, tier, traces=True)
+        assert "UP0" in report["twin"].probe_writes
+        assert_sound([report])
 
 
 @pytest.mark.parametrize(

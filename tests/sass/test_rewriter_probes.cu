@@ -11,6 +11,12 @@ PROBE(keeps_the_rules)
     end_together();
 }
 
+PROBE(uses_a_uniform_predicate)
+{
+    *out = load_now(uint64_t(out) + 4ULL * gridDim.x + 0x12345678);
+    end_together();
+}
+
 PROBE(parts_the_lanes)
 {
     for (uint32_t turns = read_input().site; turns; turns /= 2)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from twin_accesses import expected_inputs, family_of, stored_input
 from twin_lane import STACK_TOP, STRIPE_ADDRESS, WORD, Lane, address_terms
 from twin_listing import WORD_BYTES
 
@@ -13,14 +14,9 @@ FIRST_PARAMETER = 0x210
 UNKNOWN_STACK, DEFAULT_STACK_LIMIT = 0xFFFFFFFF, 1024
 FRAME_BYTES = 0x48  # What the model takes the kernel's own frame to be: aligned to 8 bytes, and no more.
 
-# From slot.h, probe_abi.h and memory_kinds.h.
+# From slot.h and probe_abi.h.
 FIRST_COUNTER, COUNTER_BYTES, ABSENT_LANES = 16, 16, 8
-INPUT_RETURN_PC, INPUT_WORDS = 8, 6
-SPACE_SHIFT, KIND_SHIFT, WIDTH_SHIFT, GENERIC = 19, 21, 23, 1 << 26
-SPACES = {"G": [0], "S": [1], "L": [2], "": [0, 1, 2]}
-KINDS = {"LD": 0, "ST": 1, "ATOM": 2, "RED": 2}
-LOG_WIDTHS = {r"[US]8": 0, r"[US]16": 1, r"[USF]?64|F32x2|B?F16x4": 3, r"128|F32x4|B?F16x8": 4}
-ACCESS = re.compile(r"(LD|ST|ATOM|RED)([GSL]?)")
+INPUT_RETURN_PC = 8
 
 
 def argument_offset(twin):
@@ -41,21 +37,7 @@ def kernel_registers(twin):
 
 
 def is_traceable(twin, index):
-    instruction = twin.original[index]
-    is_plain = ACCESS.fullmatch(instruction.mnemonic) and not re.search(r"\bUP\d", instruction.text)
-    return bool(is_plain) and instruction.guard != "!PT" and index not in twin.collective_insides
-
-
-def expected_inputs(lane, index, instruction):
-    """The address, site and enabled of each call that an access should make."""
-    kind, space = ACCESS.fullmatch(instruction.mnemonic).groups()
-    place = next(place for place, operand in enumerate(instruction.operands) if "[" in operand)
-    conditions = [operand for operand in instruction.operands[place + 1 :] if re.fullmatch(r"!?P\w", operand)]
-    enabled = int(lane.passes(instruction) and all(map(lane.get, conditions)))
-    widths = (log for form, log in LOG_WIDTHS.items() for each in instruction.modifiers if re.fullmatch(form, each))
-    site = index | KINDS[kind] << KIND_SHIFT | next(widths, 2) << WIDTH_SHIFT | GENERIC * (not space)
-    address = lane.address(instruction, instruction.operands[place])
-    return [(address, site | number << SPACE_SHIFT, enabled) for number in SPACES[space]]
+    return bool(family_of(twin.original[index])) and index not in twin.collective_insides
 
 
 class Walk:
@@ -112,8 +94,6 @@ class Walk:
         traced = twin.probe and is_traceable(twin, site)
         expected, self.inputs = expected_inputs(lane, site, own) if traced else [], []
         self.run_probes(range(trampoline.whole.start, trampoline.moved.start), is_entry=site == 0)
-        if own.guard == "!PT":  # It never runs, so the probe need not be called.
-            self.inputs = [(address, site, enabled) for address, site, enabled in self.inputs if enabled]
         assert self.inputs == expected, f"the probe is told the wrong things about {own}"
         if site == 0:
             lane.set("R1", STACK_TOP - FRAME_BYTES)
@@ -145,8 +125,7 @@ class Walk:
         twin, lane = self.twin, self.lane
         fetch, back = (twin.code[place] for place in twin.probe[-2:])
         start = lane.address(fetch, fetch.operands[1]) - INPUT_RETURN_PC
-        low, high, _, _, site, enabled = (lane.local[start + 4 * place] for place in range(INPUT_WORDS))
-        self.inputs.append((high << 32 | low, site, enabled))
+        self.inputs.append(stored_input(lane, start))
         lane.scramble(sorted(twin.probe_writes))
         for store in self.probe_stores:
             lane.step(store)

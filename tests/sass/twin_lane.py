@@ -136,6 +136,9 @@ class Lane:
         for name in flag:
             self.set(name, value != 0)
 
+    def _plop3(self, _, result, __, a, b, c, table, ___):
+        self.set(result, int(table, 16) >> (self.get(a) << 2 | self.get(b) << 1 | self.get(c)) & 1)
+
     def _imad(self, instruction, result, a, b, c):
         if "WIDE" in instruction.modifiers:
             self.set_pair(result, self.get(a) * self.get(b) + self.get_pair(c))
