@@ -65,6 +65,7 @@ static void fill_argument(struct plan *plan)
 {
     const struct context *context = plan->launch.context;
     plan->argument.slot = slots_describe(context->slots, plan->launch.slot);
+    plan->argument.slot.user_bank = plan->twin->constants.bank;
     if (context->channel)
         channel_describe(context->channel, &plan->argument);
     plan->argument.launch_tag = plan->launch.tag;

@@ -44,10 +44,14 @@ static void expose_operand(struct loan *loan, struct sass_writer *writer, const 
 
 void loan_expose_late_operands(struct loan *loan, const struct cfg *cfg, struct sass_writer *writer)
 {
-    for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++)
+    for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++) {
         for (int i = 0; i < at->operand_count; i++)
             if (is_saved(loan, &at->operands[i]))
                 expose_operand(loan, writer, at, &at->operands[i]);
+        /* The compiler lets nothing run while the warp's registers are being resized. */
+        if (at->traits & SASS_TRAIT_RESIZES_REGISTERS)
+            loan->pending_scoreboards |= 1U << sass_get(at->word, SASS_WRITE_SCOREBOARD) & SASS_ALL_SCOREBOARDS;
+    }
     if (loan->needs.compiled)
         loan->pending_scoreboards = SASS_ALL_SCOREBOARDS;
 }
@@ -150,7 +154,6 @@ void loan_end(const struct loan *loan, struct sass_writer *writer)
     if (loan->saves_registers) {
         sass_wait(writer);
         transfer_registers(loan, writer, OP_LOAD_LOCAL_PAIR);
-        /* The wait must not fall to an instruction of the kernel's, which might be one that cannot wait. */
         sass_pause(writer, 1);
     }
 }

@@ -15,6 +15,9 @@ sass_word relocator_divert(struct sass_writer *writer, const struct sass_instruc
 void relocator_move(struct sass_writer *writer, struct cubin_edit *edit, const struct sass_instruction *instruction,
                     sass_word word)
 {
+    /* A probe's last wait must not fall to an instruction of the kernel's, which might be one that cannot wait. */
+    if (writer->wait_mask)
+        sass_pause(writer, 1);
     uint32_t pc = sass_here(writer);
     if (instruction->has_target)
         word = sass_retarget(writer->arch, word, pc, instruction->target);

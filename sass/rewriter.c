@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stddef.h>
 
 #include "common/macros.h"
 #include "sass/access_probe.h"
@@ -171,8 +172,8 @@ static void instrument_collective(struct rewriter *rewriter, uint32_t first, uin
     struct sass_writer *writer = &rewriter->writer;
     sass_word word = relocator_divert(writer, &instructions[first]);
     emit_probes(rewriter, first);
-    uint32_t begin_pc = sass_here(writer);
     relocator_move(writer, rewriter->edit, &instructions[first], word);
+    uint32_t begin_pc = sass_here(writer) - SASS_WORD_BYTES;
     for (uint32_t i = first + 1; i <= last; i++)
         relocator_move(writer, rewriter->edit, &instructions[i], sass_read(writer, instructions[i].pc));
     sass_land(writer, begin_pc);
@@ -208,11 +209,26 @@ static int instrument_block(struct rewriter *rewriter, const struct cfg_block *b
     return 0;
 }
 
+/* A pointer to a __constant__ variable must be the original's, since it may be stored, or compared with one that was.
+ */
+static void share_user_bank(struct rewriter *rewriter)
+{
+    const struct cfg *cfg = rewriter->cfg;
+    const struct sass_encodings *encodings = cfg->arch->encodings;
+    uint32_t shared_offset = rewriter->result->argument.bank_offset + offsetof(struct slot_argument, user_bank);
+    for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++) {
+        uint32_t within = at->constant_offset - encodings->user_bank_address_offset;
+        if (at->constant_bank == 0 && within < sizeof(uint64_t))
+            sass_patch(&rewriter->writer, at->pc, encodings->constant_offset, shared_offset + within);
+    }
+}
+
 static int write_code(struct rewriter *rewriter, struct failure *why)
 {
     const struct rewrite_request *request = rewriter->request;
     struct sass_writer *writer = &rewriter->writer;
     sass_writer_init(writer, rewriter->cfg->arch, request->kernel->code, rewriter->reservation.usage.quiet_scoreboard);
+    share_user_bank(rewriter);
     loan_expose_late_operands(&rewriter->counter.loan, rewriter->cfg, writer);
     if (request->access_probe) {
         loan_expose_late_operands(&rewriter->access_loan, rewriter->cfg, writer);

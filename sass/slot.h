@@ -11,6 +11,7 @@ struct slot_argument {
     uint64_t address;
     uint32_t stripe_mask;
     uint32_t stripe_bytes;
+    uint64_t user_bank; /* The generic address of the original module's __constant__ variables. */
 };
 
 struct slot_records {

@@ -33,10 +33,10 @@ static enum skip_reason check_selection(const struct kernel *kernel, struct fail
 
 static bool may_read_user_constants(const struct cfg *cfg)
 {
-    int32_t address_offset = (int32_t)cfg->arch->encodings->user_bank_address_offset;
+    uint32_t address_offset = cfg->arch->encodings->user_bank_address_offset;
     for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++)
         if (at->constant_bank == USER_CONSTANT_BANK || sass_calls_out(at) ||
-            (at->constant_bank == 0 && at->constant_offset == address_offset))
+            (at->constant_bank == 0 && at->constant_offset - address_offset < sizeof(uint64_t)))
             return true;
     return false;
 }

@@ -55,7 +55,7 @@ static void include_constant(struct constant_copy *copy, CUdeviceptr from, CUdev
 int module_state_find_constants(const struct cubin *cubin, CUmodule original, CUmodule twin, struct constant_copy *out,
                                 struct failure *why)
 {
-    *out = (struct constant_copy){ 0 };
+    *out = (struct constant_copy){ .bank = UINT64_C(1) << 63 };
     struct cubin_variable variable;
     int found;
     for (uint32_t cursor = 0; (found = cubin_next_variable(cubin, &cursor, &variable, why)) > 0;) {
@@ -70,6 +70,7 @@ int module_state_find_constants(const struct cubin *cubin, CUmodule original, CU
         if (out->bytes && to - from != out->to - out->from)
             return FAIL(why, -ENOTSUP, "the constant %s lies apart from the others", variable.name);
         include_constant(out, from, to, variable.size);
+        out->bank = from - variable.offset;
     }
     return found;
 }

@@ -13,6 +13,7 @@ struct constant_copy {
     CUdeviceptr from;
     CUdeviceptr to;
     size_t bytes;
+    CUdeviceptr bank; /* Where the original's bank starts. With no constants, an address that nothing has. */
 };
 
 int module_state_find_constants(const struct cubin *cubin, CUmodule original, CUmodule twin, struct constant_copy *out,

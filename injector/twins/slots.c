@@ -149,7 +149,9 @@ void slots_return(struct slots *slots, struct slot slot)
 
 struct slot_argument slots_describe(const struct slots *slots, struct slot slot)
 {
-    return (struct slot_argument){ slots->device + slot.offset, slot.stripe_count - 1, slot.stripe_bytes };
+    return (struct slot_argument){ .address = slots->device + slot.offset,
+                                   .stripe_mask = slot.stripe_count - 1,
+                                   .stripe_bytes = slot.stripe_bytes };
 }
 
 void slots_mark(struct slots *slots, struct slot slot)

@@ -8,6 +8,7 @@ pytestmark = pytest.mark.gpu
 
 CASES = [
     "variables",
+    "constant_address",
     "texture",
     "printf",
     "assert",
@@ -70,9 +71,9 @@ def test_twins_share_their_modules_state(lab, program):
 
 @pytest.mark.parametrize("program", ["module_state", "module_state_linked"])
 def test_pointers_pass_between_twins_and_originals(lab, program):
-    arguments = [program, "variables", "malloc", "pointers", "virtual"]
+    arguments = [program, "variables", "constant_address", "malloc", "pointers", "virtual"]
     untraced = lab.untraced(*arguments)
-    for pattern in ["write_variables|allocate|store_pointers|construct", "read_|release|call_"]:
+    for pattern in ["write_variables|allocate|store_|construct", "read_|release|call_"]:
         trace = lab.trace(*arguments, options=["--kernel", pattern])
         assert_same_output(trace, untraced, pattern)
         assert len(trace.rows("SELECT DISTINCT kernel_name FROM launches WHERE instrumented")) >= 3, skipped(trace)

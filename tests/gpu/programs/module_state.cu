@@ -41,6 +41,16 @@ extern "C" __global__ void read_constant_by_address(uint32_t *out, uint32_t choi
     out[threadIdx.x] = table[threadIdx.x % 4];
 }
 
+extern "C" __global__ void store_constant_address(const uint32_t **stored)
+{
+    stored[threadIdx.x] = &weights[threadIdx.x % 4];
+}
+
+extern "C" __global__ void read_stored_constant(uint32_t *out, const uint32_t **stored)
+{
+    out[threadIdx.x] = *stored[threadIdx.x] * 2 + (stored[threadIdx.x] == &weights[threadIdx.x % 4]);
+}
+
 extern "C" __global__ void read_texture(uint32_t *out, cudaTextureObject_t texture)
 {
     out[threadIdx.x] = tex1Dfetch<uint32_t>(texture, THREADS - 1 - threadIdx.x);
@@ -219,12 +229,22 @@ template <class T> static void write_then_read(const char *name, void (*write)(T
     report(name);
 }
 
+static void constant_address()
+{
+    const uint32_t **stored = zeroed<const uint32_t *>(THREADS), next[4] = { 6, 7, 8, 9 };
+    store_constant_address<<<1, THREADS>>>(stored);
+    CHECK(cudaMemcpyToSymbol(weights, next, sizeof next));
+    read_stored_constant<<<1, THREADS>>>(out, stored);
+    report("constant address");
+}
+
 int main(int argc, char **argv)
 {
     out = zeroed(THREADS);
     return run_cases(argc, argv,
                      {
                          { "variables", variables },
+                         { "constant_address", constant_address },
                          { "texture", texture },
                          { "printf", [] { print_values<<<1, THREADS>>>(out), report("printf"); } },
                          { "assert", [] { assert_below<<<1, THREADS>>>(out, THREADS), report("assert"); } },
