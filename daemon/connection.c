@@ -149,6 +149,11 @@ bool connection_has_unread_bytes(const struct connection *connection)
     return ioctl(connection->fd, FIONREAD, &size) == 0 && size > 0;
 }
 
+bool connection_has_partial_frame(const struct connection *connection)
+{
+    return connection->input.size > 0;
+}
+
 bool connection_is_alive(const struct connection *connection)
 {
     return !connection_signals(connection, POLLRDHUP);

@@ -32,6 +32,9 @@ bool connection_keeps_up(const struct connection *connection);
 
 bool connection_has_unread_bytes(const struct connection *connection);
 
+/* At `end`, whether the stream stopped inside a frame. */
+bool connection_has_partial_frame(const struct connection *connection);
+
 /* Whether the client can still send more than it has. */
 bool connection_is_alive(const struct connection *connection);
 

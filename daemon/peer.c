@@ -120,6 +120,13 @@ static void on_frame(void *owner, struct bytes payload)
     peer_pace_reading(owner);
 }
 
+/* Part of a message after the checkpoint shows that the process had more to say. */
+static bool has_ended_at_checkpoint(const struct peer *peer)
+{
+    return peer->checkpoint && strcmp(peer->loss_cause, CAUSE_CUT_SHORT) == 0 &&
+           !connection_has_partial_frame(peer->connection);
+}
+
 static void on_end(void *owner, int error)
 {
     struct peer *peer = owner;
@@ -127,7 +134,7 @@ static void on_end(void *owner, int error)
         peer_refuse(peer, CAUSE_BAD_INPUT, "a frame is larger than 64 MiB, or this is not gputraced's protocol");
     else if (error)
         peer_refuse(peer, CAUSE_CUT_SHORT, "gputraced ran out of memory");
-    else if (peer->checkpoint && strcmp(peer->loss_cause, CAUSE_CUT_SHORT) == 0)
+    else if (has_ended_at_checkpoint(peer))
         requests_end_at_checkpoint(peer);
     else if (peer->process_state == PROCESS_RUNNING)
         peer_store_loss(peer, peer->loss_cause, peer->loss_message);

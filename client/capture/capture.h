@@ -39,7 +39,7 @@ int capture_writer_open(const char *path, struct capture_writer **out, struct fa
 
 /* A failure to write waits for capture_writer_finish. */
 void capture_writer_add(struct capture_writer *writer, struct capture_event event);
-void capture_writer_add_launcher(struct capture_writer *writer, const Wire__Envelope *envelope);
+void capture_writer_add_envelope(struct capture_writer *writer, uint32_t connection, const Wire__Envelope *envelope);
 
 /* Adds a new connection's Hello, and returns its number. */
 uint32_t capture_writer_add_connection(struct capture_writer *writer, struct bytes hello);

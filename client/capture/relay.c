@@ -11,6 +11,7 @@
 #include <utlist.h>
 
 #include "client/cli.h"
+#include "client/envelope.h"
 #include "client/recording/private_daemon.h"
 #include "common/clock.h"
 #include "common/macros.h"
@@ -69,6 +70,15 @@ static void link_capture(struct link *link, struct bytes payload)
         capture_writer_add(relay->writer, (struct capture_event){ link->connection, payload });
 }
 
+/* An empty batch stands for a frame that was cut, so that a checkpoint before it is void in the replay too. */
+static void link_capture_hang_up(const struct link *link)
+{
+    Wire__LaunchBatch nothing = WIRE__LAUNCH_BATCH__INIT;
+    if (link->unframed.size)
+        capture_writer_add_envelope(link->relay->writer, link->connection, &ENVELOPE(LAUNCHES, launches, &nothing));
+    capture_writer_add(link->relay->writer, (struct capture_event){ .connection = link->connection });
+}
+
 /* Returns false once the process has no more to say, or the daemon takes no more. */
 static bool link_pass_request(struct link *link)
 {
@@ -76,7 +86,7 @@ static bool link_pass_request(struct link *link)
     uint8_t *fresh = cli_allocated(buffer_reserve(unframed, READ_BYTES));
     ssize_t size = read(link->process_fd, fresh, READ_BYTES);
     if (size <= 0 && link->connection)
-        capture_writer_add(link->relay->writer, (struct capture_event){ .connection = link->connection });
+        link_capture_hang_up(link);
     if (size <= 0 || socket_send_bytes(link->daemon_fd, (struct bytes){ fresh, (size_t)size }, NO_TIMEOUT, NULL) != 0)
         return false;
     struct bytes rest = { unframed->data, unframed->size + (size_t)size };

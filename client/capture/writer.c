@@ -85,11 +85,11 @@ void capture_writer_add(struct capture_writer *writer, struct capture_event even
     pthread_mutex_unlock(&writer->lock);
 }
 
-void capture_writer_add_launcher(struct capture_writer *writer, const Wire__Envelope *envelope)
+void capture_writer_add_envelope(struct capture_writer *writer, uint32_t connection, const Wire__Envelope *envelope)
 {
     AUTO(free) uint8_t *payload = cli_allocated(malloc(wire__envelope__get_packed_size(envelope)));
     size_t size = wire__envelope__pack(envelope, payload);
-    capture_writer_add(writer, (struct capture_event){ CAPTURE_LAUNCHER, { payload, size } });
+    capture_writer_add(writer, (struct capture_event){ connection, { payload, size } });
 }
 
 uint32_t capture_writer_add_connection(struct capture_writer *writer, struct bytes hello)

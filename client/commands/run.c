@@ -100,7 +100,7 @@ static int start_session(struct run *run, struct failure *why)
     start.start_ns = clock_epoch_ns();
     Wire__Envelope envelope = ENVELOPE(SESSION_START, session_start, &start);
     if (run->capture)
-        capture_writer_add_launcher(run->capture, &envelope);
+        capture_writer_add_envelope(run->capture, CAPTURE_LAUNCHER, &envelope);
     return recording_start(&run->recording, &run->location, &envelope, why);
 }
 
@@ -185,7 +185,7 @@ static void end_session(struct run *run)
     if (gpu_is_absent(&absence)) {
         recording_send(&run->recording, &ENVELOPE(DIAGNOSTIC, diagnostic, &absence));
         if (run->capture)
-            capture_writer_add_launcher(run->capture, &ENVELOPE(DIAGNOSTIC, diagnostic, &absence));
+            capture_writer_add_envelope(run->capture, CAPTURE_LAUNCHER, &ENVELOPE(DIAGNOSTIC, diagnostic, &absence));
     }
     if (run->relay)
         relay_stop_accepting(run->relay);
@@ -195,7 +195,7 @@ static void end_session(struct run *run)
     if (run->relay)
         relay_free(TAKE(run->relay));
     if (run->capture)
-        capture_writer_add_launcher(run->capture, &ENVELOPE(SESSION_END, session_end, &end));
+        capture_writer_add_envelope(run->capture, CAPTURE_LAUNCHER, &ENVELOPE(SESSION_END, session_end, &end));
 }
 
 /* Returns 0 if the program ran, and otherwise the exit status. */

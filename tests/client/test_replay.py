@@ -43,6 +43,13 @@ def test_a_crash(user):
     assert "killed by signal 9" in summary and "the results of 1 launch" in summary
 
 
+@pytest.mark.parametrize(("last_bytes", "state"), [(b"", "complete"), (b"\x20\0", "truncated")])
+def test_an_exit_after_a_checkpoint(user, last_bytes, state):
+    leave = f"daemon.socket.sendall({last_bytes}); os._exit(4)"
+    assert_replays_alike(user, *user.fake(*SAXPY, messages.CHECKPOINT, leave))
+    assert query(user.folder / "replay.db", "SELECT state, exit_status FROM sessions") == [(state, 4)]
+
+
 def test_a_process_that_outlives_the_program(user):
     linger = "os.fork() and os._exit(0); daemon.answers.read(); os._exit(0)"
     assert "process_outlived_session" in assert_replays_alike(user, *user.fake(*SAXPY, linger))

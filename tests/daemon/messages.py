@@ -6,6 +6,7 @@ INFO, WARNING, ERROR = 1, 2, 3
 HELLO = {"hello": {"version": 1}}
 PROGRESS_REQUEST = {"progress_request": {}}
 PROCESS_END = {"process_end": {"end_ns": 8000}}
+CHECKPOINT = {"checkpoint": {"end_ns": 7000}}
 
 # Six instructions: an entry, a loop that a barrier divides into two counting blocks, and an exit.
 OPCODES = ["MOV", "LDG", "BAR", "MOV", "BRA", "EXIT"]

@@ -40,6 +40,24 @@ def test_the_state_says_how_the_program_died(daemon, number, state):
     assert daemon.query("SELECT state, exit_status, signal FROM sessions") == [(state, 128 + number, number)]
 
 
+@pytest.mark.parametrize(
+    ("cause", "ending", "state"),
+    [
+        ("gpu_fault", {}, "crashed"),
+        ("gpu_fault", {"exit_status": 130, "signal": signal.SIGINT}, "interrupted"),
+        ("gpu_unreadable", {}, "complete"),
+    ],
+)
+def test_a_gpu_fault_is_a_crash_even_if_the_program_exits(daemon, cause, ending, state):
+    launcher = daemon.start_session()
+    process = daemon.start_process(launcher)
+    process.send(m.diagnostic(severity=m.ERROR, cause=cause))
+    process.end_process()
+    daemon.trace()
+    launcher.end_session(**ending)
+    assert daemon.query("SELECT state FROM sessions ORDER BY id") == [(state,), ("complete",)]
+
+
 def test_each_run_adds_a_session(daemon):
     daemon.trace(command="first")
     daemon.trace(command="second")
