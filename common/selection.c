@@ -88,7 +88,8 @@ static int kernel_parse(struct selection *selection, const char *pattern, struct
     if (status) {
         char reason[128];
         regerror(status, &regex, reason, sizeof reason);
-        return FAIL(why, -EINVAL, "'%s' is not a POSIX extended regular expression: %s", pattern, reason);
+        return FAIL(why, -EINVAL, "'%s' is not a POSIX extended regular expression: %s%s", pattern, reason,
+                    *pattern == '*' ? "; any part of a name matches, so leave out the first *" : "");
     }
     kernel_pattern_release(selection);
     selection->kernel_pattern = TAKE(copy);

@@ -39,7 +39,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case ARGP_KEY_ARG:
         if (arguments->sql)
-            cli_misuse("the SQL must be one argument, so put it in quotes: " EXAMPLE);
+            cli_misuse("name a database with --db, and put the SQL in quotes as one argument: " EXAMPLE);
         arguments->sql = value;
         return 0;
     case ARGP_KEY_NO_ARGS:
@@ -99,6 +99,8 @@ static int explain_error(sqlite3 *db, struct failure *why)
         return refuse_change(why);
     if (strstr(message, "no such table") == message)
         return explain_missing_table(db, message, why);
+    if (strstr(message, "near \".\"") == message)
+        return FAIL(why, -EINVAL, "bad SQL: %s; commands such as .tables work only in sqlite3", message);
     if (strstr(message, "no such column") == message)
         return FAIL(why, -EINVAL, "bad SQL: %s; text needs 'quotes', and `PRAGMA table_info(TABLE)` lists columns",
                     message);

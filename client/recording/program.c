@@ -46,6 +46,14 @@ static int search_path(const char *name)
     return error;
 }
 
+static const char *cure_for_missing(const char *name)
+{
+    char first = name[strcspn(name, "= ")];
+    if (first == '=')
+        return "set variables before gputrace, as in: NAME=value gputrace run ./app";
+    return first == ' ' ? "check its name, and leave its arguments outside the quotes" : "check its name";
+}
+
 int program_check(const char *name, struct failure *why)
 {
     bool is_path = strchr(name, '/');
@@ -54,8 +62,8 @@ int program_check(const char *name, struct failure *why)
         return FAIL(why, EXIT_NOT_FOUND, "cannot run '%s': it is not in PATH; for the one here, write ./%s", name,
                     name);
     if (error == ENOENT)
-        return FAIL(why, EXIT_NOT_FOUND, "cannot run '%s': there is no such program%s; check its name", name,
-                    is_path ? "" : " in PATH");
+        return FAIL(why, EXIT_NOT_FOUND, "cannot run '%s': there is no such program%s; %s", name,
+                    is_path ? "" : " in PATH", cure_for_missing(name));
     if (error == EACCES)
         return FAIL(why, EXIT_CANNOT_EXECUTE, "cannot run '%s': it is not executable; see chmod +x", name);
     return error ? FAIL(why, EXIT_CANNOT_EXECUTE, "cannot run '%s': %s", name, strerror(error)) : 0;

@@ -15,6 +15,7 @@
 #define TOP_KERNELS "10"
 #define MOST_RUNNING "4"
 #define MOST_DIAGNOSTICS "8"
+#define IS_CUT_SHORT "EXISTS (SELECT 1 FROM processes WHERE session_id = ?1 AND exit_ns IS NULL)"
 
 /* The launches are read once, however many there are. */
 static const char GATHER[] =
@@ -80,8 +81,9 @@ static const char *const FACTS[] = {
     "SELECT 'Running', iif(sum(n) > 1, 'one of ' || number(sum(n)) || ' launches that were not seen to end: ', '')"
     "  || group_concat(iif(place <= " MOST_RUNNING
     ", substr(kernel_name, 1, 100) || ' (launch ' || id || ')', NULL), ', ')"
-    "  || iif(count(*) > " MOST_RUNNING ", ' and later ones', '') "
-    "FROM (SELECT * FROM names ORDER BY place) HAVING count(*) > 0",
+    "  || iif(count(*) > " MOST_RUNNING ", ' and later ones', '')"
+    "  || iif(" IS_CUT_SHORT ", '; or a later launch that was never stored', '') "
+    "FROM (SELECT *, 0 AS whole FROM names ORDER BY place) GROUP BY whole", /* A bare HAVING needs SQLite 3.39. */
 
     "SELECT 'Lost', ifnull(group_concat(loss, '; '), 'nothing') FROM ("
     "  SELECT counted(lost_record_count, 'record', 'records') AS loss"
@@ -89,13 +91,14 @@ static const char *const FACTS[] = {
     "  UNION ALL SELECT 'the results of ' || counted(n, 'launch', 'launches')"
     "    FROM (SELECT sum(unfinished) AS n FROM groups) WHERE n > 0"
     "  UNION ALL SELECT 'whatever was not yet stored when the trace was cut short' FROM sessions WHERE id = ?1"
-    "    AND (state IN ('running', 'truncated')"
-    "         OR EXISTS (SELECT 1 FROM processes WHERE session_id = ?1 AND exit_ns IS NULL))"
+    "    AND (state IN ('running', 'truncated') OR " IS_CUT_SHORT ")"
     "  UNION ALL SELECT 'see the errors below'"
     "    WHERE EXISTS (SELECT 1 FROM diagnostics WHERE session_id = ?1 AND severity = 'error'))",
 };
 
 static const char WHY_EMPTY[] =
+    "WITH line (words) AS (SELECT ' ' || replace(replace(command, '/', ' '), '''', ' ') || ' '"
+    "  FROM sessions WHERE id = ?1)"
     "SELECT 'Empty', 'no kernel launch was traced, because ' || coalesce("
     "  (SELECT 'CUPTI, the library through which gputrace sees launches, could not be used'"
     "    FROM diagnostics WHERE session_id = ?1 AND cause = 'no_cupti'),"
@@ -105,8 +108,11 @@ static const char WHY_EMPTY[] =
     "  (SELECT 'the trace was cut short' FROM sessions WHERE id = ?1 AND state IN ('running', 'truncated')),"
     "  (SELECT 'the program used CUDA but launched no kernel' FROM processes WHERE session_id = ?1),"
     "  (SELECT 'the program never used CUDA, or the profiler in its command line took the place of gputrace'"
-    "    FROM (SELECT ' ' || replace(command, '/', ' ') || ' ' AS words FROM sessions WHERE id = ?1)"
-    "    WHERE words GLOB '* nsys *' OR words GLOB '* ncu *' OR words GLOB '* compute-sanitizer *'),"
+    "    FROM line, (VALUES ('nsys'), ('ncu'), ('compute-sanitizer')) WHERE instr(words, ' ' || column1 || ' ')),"
+    "  (SELECT 'the program never used CUDA, or ' || column1 || ' started it where gputrace cannot follow;'"
+    "      || ' put gputrace run directly before the program'"
+    "    FROM line, (VALUES ('sudo'), ('ssh'), ('docker'), ('podman'), ('srun'), ('sbatch'), ('env -i'))"
+    "    WHERE instr(words, ' ' || column1 || ' ')),"
     "  'the program never used CUDA')";
 
 static const char DIAGNOSTICS[] =
@@ -120,6 +126,8 @@ static const char DIAGNOSTICS[] =
     "FROM causes WHERE place <= " MOST_DIAGNOSTICS " "
     "UNION ALL SELECT '', 'and more, in the table diagnostics', place FROM causes WHERE place = " MOST_DIAGNOSTICS
     " + 1 ORDER BY place";
+
+static const char STATE[] = "SELECT 'State', state FROM sessions WHERE id = ?1 AND state != 'complete'";
 
 struct summary {
     FILE *out;
@@ -234,6 +242,7 @@ int summary_print(FILE *out, sqlite3 *db, int64_t session_id, const char *locati
     if (!summary.has_launches)
         print_facts(&summary, WHY_EMPTY);
     print_facts(&summary, DIAGNOSTICS);
+    print_facts(&summary, STATE);
     AUTO(free) char *place = cli_format("%s, session %" PRId64, sqlite3_db_filename(db, "main"), session_id);
     print_fact(&summary, "Database", place);
     if (summary.has_launches)

@@ -21,7 +21,7 @@ def capture(events, version=1):
     return data + struct.pack("<Q", xxh64(data))
 
 
-def session_capture(*processes, version=1):
+def session_capture(*processes, version=1, **session_fields):
     """Each process is the list of its records."""
     opening = [messages.HELLO, messages.process_start(session_token="old")]
     events = [
@@ -29,4 +29,4 @@ def session_capture(*processes, version=1):
         for connection, records in enumerate(processes, 1)
         for envelope in [*opening, *records, messages.PROCESS_END, HANG_UP]
     ]
-    return capture([(0, messages.session_start()), *events, (0, messages.session_end())], version)
+    return capture([(0, messages.session_start(**session_fields)), *events, (0, messages.session_end())], version)

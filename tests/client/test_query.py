@@ -130,6 +130,7 @@ def test_session_narrows_every_table(user, encode_chunk):
     ("sql", "phrase"),
     [
         ("SELEKT 1", 'near "SELEKT": syntax error'),
+        (".tables", "only in sqlite3"),
         ("SELECT * FROM launch", "no such table: launch; choose from accesses,"),
         ("SELECT nme FROM kernels", "no such column: nme"),
         ("SELECT * FROM launches WHERE id = $id", "parameter $id"),
@@ -155,7 +156,7 @@ def test_bad_sql_gets_one_message_and_changes_nothing(reader, sql, phrase):
     ("words", "status", "phrase"),
     [
         (["query"], 2, "needs some SQL"),
-        (["query", "SELECT", "1"], 2, "put it in quotes"),
+        (["query", "SELECT", "1"], 2, "put the SQL in quotes"),
         (["query", "--format", "xml", "SELECT 1"], 2, "choose table, csv or json"),
         (["query", "--session", "1 OR 1", "SELECT 1"], 2, "names no session"),
         (["query", "--session", "last~", "SELECT 1"], 2, "names no session"),

@@ -276,3 +276,16 @@ def test_an_unwritable_database_is_refused_and_can_still_be_read(user):
     user.database.chmod(0o444)
     assert_refused(user("run", "echo"), 125, "cannot write", "permissions")
     assert user.output("query", "--format=csv", "SELECT id FROM sessions") == "id\n1\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "cure"),
+    [
+        (["CUDA_HOME=/opt/cuda", "true"], 127, "set variables before gputrace"),
+        (["python3 train.py --rate=1"], 127, "outside the quotes"),
+        (["--kernel", "*gemm*", "true"], 125, "leave out the first *"),
+    ],
+)
+def test_a_habit_from_the_shell_gets_its_cure(user, words, status, cure):
+    assert_refused(user("run", *words), status, cure)
+    assert user.files() == []

@@ -56,6 +56,31 @@ def test_every_kind_of_loss_is_told(user):
     assert facts(summary, "Error")[0].startswith("launch_unfinished: ")
 
 
+def test_a_whole_trace_has_nothing_running_and_no_state(user):
+    summary = user.trace(messages.kernel(), messages.launch(0, start_ns=1, end_ns=2))
+    assert facts(summary, "(?:Running|State|Lost)") == ["nothing"]
+
+
+def test_a_fault_names_its_kernel_and_the_state(user):
+    fault = messages.diagnostic(severity=messages.ERROR, cause="gpu_fault")
+    summary = user.trace(messages.kernel(), messages.launch(0, start_ns=1, end_ns=2), messages.launch(1), fault)
+    assert (facts(summary, "Running"), facts(summary, "State")) == (["saxpy (launch 2)"], ["crashed"])
+
+
+def test_of_many_running_kernels_the_oldest_are_named(user):
+    steps = [messages.kernel(id=i, name=name, mangled_name=name) for i, name in enumerate("edcba")]
+    steps += [messages.launch(seq, kernel_id=i) for seq, i in enumerate([0, 0, 1, 2, 3, 4])]
+    assert facts(user.trace(*steps), "Running") == [
+        "one of 6 launches that were not seen to end: "
+        "e (launch 1), d (launch 3), c (launch 4), b (launch 5) and later ones"
+    ]
+
+
+def test_after_a_kill_the_running_kernel_is_not_certain(user):
+    result = user("run", *user.fake(messages.kernel(), messages.announce(0), "os.kill(os.getpid(), 9)"))
+    assert facts(result.stderr, "Running") == ["saxpy (launch 1); or a later launch that was never stored"]
+
+
 def test_errors_outrank_a_flood_of_warnings(user):
     flood = [messages.diagnostic(cause=f"cause{i}", count=100) for i in range(20)]
     summary = user.trace(*SAXPY, *flood, messages.diagnostic(severity=messages.ERROR, cause="fault"))
@@ -67,7 +92,7 @@ def test_names_cannot_steer_the_terminal(user):
     text = "\x1b[2J\nLost"
     summary = user.trace(messages.kernel(name=text), messages.launch(0), messages.diagnostic(message=text))
     assert "\x1b" not in summary
-    assert summary.count("\\x1b[2J\\x0aLost") == 2
+    assert summary.count("\\x1b[2J\\x0aLost") == 3  # The table, Running and Warning.
 
 
 @pytest.mark.parametrize(("collector", "column"), [("timeline", "seq"), ("counts", "opcode"), ("accesses", "address")])
@@ -101,6 +126,23 @@ def test_an_empty_trace_from_a_gpu_machine_is_explained(user, processes, reason)
     (user.folder / "c").write_bytes(session_capture(*processes))
     [line] = facts(user("replay", "c").stderr, "Empty")
     assert reason in line
+
+
+@pytest.mark.parametrize(
+    ("command", "hint"),
+    [
+        ("nsys profile ./app", "took the place of gputrace"),
+        ("/opt/nvidia/bin/ncu ./app", "took the place of gputrace"),
+        ("sh -c 'compute-sanitizer ./app'", "took the place of gputrace"),
+        ("sudo ./app", "or sudo started it"),
+        ("docker run --gpus all image", "or docker started it"),
+        ("./concurrent --nsys", None),
+    ],
+)
+def test_an_empty_trace_names_a_tool_that_may_have_hidden_the_program(user, command, hint):
+    (user.folder / "c").write_bytes(session_capture(command=command))
+    [line] = facts(user("replay", "c").stderr, "Empty")
+    assert hint in line if hint else line.endswith("the program never used CUDA")
 
 
 def test_an_empty_trace_without_a_gpu_is_explained(user):
