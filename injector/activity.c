@@ -17,10 +17,11 @@ enum {
     LONE_RECORD_BYTES = 1024,
 };
 
+/* Apart from the records, which another profiler that takes over CUPTI's callbacks may pass to free(). */
 struct activity_buffer {
+    uint8_t *records;
     size_t valid_bytes;
     struct activity_buffer *prev, *next;
-    _Alignas(8) uint8_t records[];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -32,20 +33,22 @@ static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *most_r
 {
     bool is_lone = lent_this_round++ < LONE_RECORDS && buffer_count < MOST_BUFFERS / 2;
     size_t bytes = is_lone ? LONE_RECORD_BYTES : BUFFER_BYTES;
-    struct activity_buffer *buffer = buffer_count < MOST_BUFFERS ? calloc(1, sizeof *buffer + bytes) : NULL;
-    buffer_count += buffer != NULL;
-    *records = buffer ? buffer->records : NULL;
-    *size = buffer ? bytes : 0;
+    *records = buffer_count < MOST_BUFFERS ? calloc(1, bytes) : NULL;
+    *size = *records ? bytes : 0;
+    buffer_count += *records != NULL;
     *most_records = is_lone;
 }
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *records, size_t size, size_t valid_bytes)
 {
     (void)context, (void)stream, (void)size;
-    if (!records)
+    struct activity_buffer *buffer = records ? malloc(sizeof *buffer) : NULL;
+    if (!buffer) {
+        buffer_count -= records != NULL;
+        free(records);
         return;
-    struct activity_buffer *buffer = (void *)(records - offsetof(struct activity_buffer, records));
-    buffer->valid_bytes = valid_bytes;
+    }
+    *buffer = (struct activity_buffer){ .records = records, .valid_bytes = valid_bytes };
     HOLD(&lock);
     DL_APPEND(unread, buffer);
 }
@@ -124,6 +127,7 @@ void activity_poll(bool forced)
                 read_kernel_record((const void *)record);
             else
                 timeline_take_record(record);
+        free(buffer->records);
         free(buffer);
         buffer_count--;
     }

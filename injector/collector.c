@@ -18,6 +18,7 @@ static const int64_t ROUND_NS = 10 * NS_PER_MS;
 /* Most launches end sooner, and are then sent only once. */
 static const int64_t ANNOUNCE_AGE_NS = 20 * NS_PER_MS;
 static const int64_t FAULT_CHECK_NS = 250 * NS_PER_MS;
+static const int64_t STUCK_NS = 3 * NS_PER_S;
 static const int64_t PAUSE_PATIENCE_NS = 5 * NS_PER_S;
 /* An ended launch stops waiting for its records when none at all has come for this long. */
 static const int64_t RECORD_PATIENCE_NS = 5 * NS_PER_S;
@@ -44,6 +45,7 @@ static struct {
     sem_t asked, free;
     enum settling settling;
     const struct context *context;
+    _Atomic int64_t alive_ns;
     atomic_bool is_closing;
     atomic_bool is_running;
 } collector = { .round_lock = PTHREAD_MUTEX_INITIALIZER };
@@ -85,6 +87,7 @@ static int64_t gather(void)
     int64_t idle_ns = clock_monotonic_ns() - collector.progress_ns;
     timeline_send();
     finish_launches(idle_ns);
+    collector.alive_ns = clock_monotonic_ns();
     launches_announce(clock_epoch_ns() - ANNOUNCE_AGE_NS);
     diagnostics_send();
     return idle_ns;
@@ -135,13 +138,24 @@ static void give_up_kernels(const struct context *context)
     /* A forced flush would also spoil the records of other contexts' running kernels. */
     if (!context || launches_are_running(context))
         activity_poll(true);
-    launches_abandon(context);
+    /* A forced flush gives a record even for a kernel that is still running. */
+    diagnostics_add(DIAGNOSTIC(ERROR, .cause = "cupti_silent", .count = launches_abandon(context)),
+                    "CUPTI gave no record of these launches, as when another profiler has taken it over");
     gather();
+}
+
+/* A launch that is not pending may have faulted too, as in a graph that is only timed. */
+static void check_for_faults(const struct context *wanted)
+{
+    HOLD(&collector.round_lock);
+    for (struct context *context = contexts_first(); context; context = context->next)
+        if (!wanted || context == wanted)
+            harvest_check_context(context);
 }
 
 static void settle(struct patience patience, const struct context *context)
 {
-    collector.fault_check_ns = 0;
+    check_for_faults(context);
     int64_t start_ns = collector.progress_ns = clock_monotonic_ns();
     while (uplink_is_open() && run_round() < patience.idle_ns && has_live_kernels(context) &&
            clock_monotonic_ns() - start_ns < patience.kernels_ns)
@@ -209,21 +223,40 @@ int collector_start(struct failure *why)
     return 0;
 }
 
+/* The collector may be stuck on a lock that this thread holds, if a signal handler has brought us here. */
+static bool wait_for_collector(int64_t deadline_ns)
+{
+    while (!take_before(&collector.free, MIN(deadline_ns, clock_monotonic_ns() + STUCK_NS / 10))) {
+        int64_t now_ns = clock_monotonic_ns();
+        if (uplink_is_awaited())
+            collector.alive_ns = now_ns;
+        if (now_ns >= deadline_ns || now_ns - collector.alive_ns > STUCK_NS)
+            return false;
+    }
+    return true;
+}
+
 void collector_settle(enum settling settling, const struct context *context)
 {
     int64_t deadline_ns = clock_monotonic_ns() + PATIENCE[settling].total_ns;
     /* A slow daemon may take this long over the last frames. */
     deadline_ns += settling == SETTLE_FOR_EXIT ? settings.stall_ms * NS_PER_MS : 0;
-    if (!collector.is_running || !take_before(&collector.free, deadline_ns))
+    if (!collector.is_running || !wait_for_collector(deadline_ns))
         return;
     if (collector.is_running) {
         collector.settling = settling;
         collector.context = context;
+        collector.alive_ns = clock_monotonic_ns();
         sem_post(&collector.asked);
-        if (!take_before(&collector.free, deadline_ns))
+        if (!wait_for_collector(deadline_ns))
             return;
     }
     sem_post(&collector.free);
+}
+
+bool collector_is_closing(void)
+{
+    return collector.is_closing;
 }
 
 bool collector_admits_launch(void)

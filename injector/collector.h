@@ -18,6 +18,9 @@ enum settling {
  */
 void collector_settle(enum settling settling, const struct context *context);
 
+/* Whether the process is exiting. */
+bool collector_is_closing(void);
+
 /* Whether a launch made now can still be traced. One that comes too late in the exit is counted as lost. */
 bool collector_admits_launch(void);
 

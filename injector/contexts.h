@@ -13,6 +13,7 @@ struct context {
     struct quiet quiet;
     atomic_bool is_destroyed;
     atomic_bool has_faulted;
+    atomic_bool has_failed_a_launch; /* With a fault. */
 
     _Atomic size_t stack_limit;         /* As we last set it, or 0. */
     _Atomic size_t program_stack_limit; /* What it was before that. */

@@ -2,22 +2,21 @@
 #include "injector/endings.h"
 
 #include <assert.h>
-#include <errno.h>
 #include <stdarg.h>
 
 #include "common/macros.h"
 #include "injector/collector.h"
 #include "injector/imports.h"
+#include "injector/threads.h"
 
 /* A child inherits our handlers and imports, but none of our threads. */
 static pid_t traced_pid;
 
 static void settle(enum settling settling)
 {
-    int program_errno = errno;
+    AS_GUEST();
     if (getpid() == traced_pid)
         collector_settle(settling, NULL);
-    errno = program_errno;
 }
 
 static void on_normal_exit(void)

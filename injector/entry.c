@@ -1,6 +1,5 @@
 /* Where the driver enters libgputrace.so. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdio.h>
 
 #include "injector/activity.h"
@@ -66,9 +65,8 @@ static void start_tracing(void)
 int InitializeInjection(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    int program_errno = errno;
+    AS_GUEST();
     pthread_once(&once, start_tracing);
-    errno = program_errno;
     return 1;
 }
 

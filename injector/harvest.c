@@ -11,25 +11,18 @@ static bool is_usable(const struct context *context)
     return !context->is_destroyed && !context->has_faulted;
 }
 
-/* The errors after which a context runs nothing more. */
-static bool is_fault(CUresult result)
-{
-    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ASSERT ||
-           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED) ||
-           result == CUDA_ERROR_ECC_UNCORRECTABLE || result == CUDA_ERROR_NVLINK_UNCORRECTABLE ||
-           result == CUDA_ERROR_CONTAINED;
-}
-
 static void note_result(struct context *context, CUresult result)
 {
     struct failure why;
-    if (!driver_check(result, is_fault(result) ? "go on after a fault on the GPU" : "read from the GPU", &why))
+    if (!driver_check(result, driver_error_is_fault(result) ? "go on after a fault on the GPU" : "read from the GPU",
+                      &why))
         return;
     context->has_faulted = true;
-    if (context->channel && is_fault(result))
+    if (context->channel && driver_error_is_fault(result))
         channel_note_fault(context->channel);
-    diagnostics_add(DIAGNOSTIC(ERROR, .cause = is_fault(result) ? "gpu_fault" : "gpu_unreadable", .count = 1), "%s",
-                    why.message);
+    diagnostics_add(
+        DIAGNOSTIC(ERROR, .cause = driver_error_is_fault(result) ? "gpu_fault" : "gpu_unreadable", .count = 1), "%s",
+        why.message);
 }
 
 static CUresult query_for_fault(const struct context *context)

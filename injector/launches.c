@@ -15,13 +15,15 @@ enum {
     USUAL_PENDING = 1 << 14,
 };
 
+/* A call that has not returned by now is more likely running its kernel than about to refuse it. */
+static const int64_t BLOCKED_NS = NS_PER_S;
 static const int64_t ROOM_PATIENCE_NS = NS_PER_S;
 
 static struct {
     pthread_mutex_t lock;
     struct launch *running;     /* By key. */
     struct launch *streaming;   /* By tag. */
-    struct launch *unannounced; /* A list of those confirmed. */
+    struct launch *unannounced; /* A list. */
     struct launch *ended;       /* A list. */
     _Atomic uint32_t pending_count;
     pthread_cond_t shrunk;
@@ -100,6 +102,7 @@ bool launches_add(struct launch *launch)
         free(copy);
         return false;
     }
+    DL_APPEND2(table.unannounced, copy, prev_unannounced, next_unannounced);
     table.pending_count++;
     launch->seq = copy->seq = table.next_seq++;
     launch->tag = copy->tag;
@@ -128,15 +131,14 @@ void launches_confirm(struct launch_key key)
 {
     HOLD(&table.lock);
     struct launch *launch = find_running(key);
-    if (launch && !launch->is_announced)
-        DL_APPEND2(table.unannounced, launch, prev_unannounced, next_unannounced);
+    if (launch)
+        launch->is_confirmed = true;
 }
 
 static void note_announced(struct launch *launch)
 {
-    if (launch->prev_unannounced)
+    if (!launch->is_announced)
         DL_DELETE2(table.unannounced, launch, prev_unannounced, next_unannounced);
-    launch->prev_unannounced = NULL;
     launch->is_announced = true;
 }
 
@@ -145,14 +147,25 @@ void launches_announce(int64_t queued_before_ns)
     HOLD(&table.lock);
     struct wire_launches batch;
     wire_launches_begin(&batch);
-    while (table.unannounced && table.unannounced->queued_ns < queued_before_ns) {
+    struct launch *launch, *next;
+    DL_FOREACH_SAFE2(table.unannounced, launch, next, next_unannounced) {
+        if (launch->queued_ns >= queued_before_ns)
+            break;
+        if (!launch->is_confirmed && clock_epoch_ns() - launch->queued_ns < BLOCKED_NS)
+            continue;
         if (wire_launches_are_full(&batch))
             wire_launches_send(&batch);
-        wire_launches_add(&batch, table.unannounced, false);
-        note_announced(table.unannounced);
+        wire_launches_add(&batch, launch, false);
+        note_announced(launch);
     }
     wire_launches_send(&batch);
     uplink_push();
+}
+
+static void move_to_ended(struct launch *launch)
+{
+    HASH_DELETE(by_key, table.running, launch);
+    DL_APPEND(table.ended, launch);
 }
 
 void launches_cancel(struct launch_key key)
@@ -161,17 +174,18 @@ void launches_cancel(struct launch_key key)
     struct launch *launch = find_running(key);
     if (!launch)
         return;
-    HASH_DELETE(by_key, table.running, launch);
     take_back_twin(launch);
+    /* A row cannot be taken back. */
+    if (launch->is_announced) {
+        launch->skip_reason = SKIP_LAUNCH_FAILED;
+        move_to_ended(launch);
+        return;
+    }
+    note_announced(launch);
+    HASH_DELETE(by_key, table.running, launch);
     table.pending_count--;
     table.next_seq -= launch->seq + 1 == table.next_seq;
     launch_free(launch);
-}
-
-static void move_to_ended(struct launch *launch)
-{
-    HASH_DELETE(by_key, table.running, launch);
-    DL_APPEND(table.ended, launch);
 }
 
 bool launches_end(struct launch_key key, struct launch_timing timing)
@@ -234,13 +248,17 @@ bool launches_are_running(const struct context *context)
     return launch;
 }
 
-void launches_abandon(const struct context *context)
+uint32_t launches_abandon(const struct context *context)
 {
     HOLD(&table.lock);
+    uint32_t confirmed = 0;
     struct launch *launch, *next;
     HASH_ITER(by_key, table.running, launch, next)
-        if (!context || launch->context == context)
+        if (!context || launch->context == context) {
+            confirmed += launch->is_confirmed && !launch->context->has_faulted && !launch->context->is_destroyed;
             move_to_ended(launch);
+        }
+    return confirmed;
 }
 
 struct launch *launches_take_ended(void)

@@ -43,6 +43,7 @@ struct launch {
     struct launch_timing timing;
 
     /* Under the table's lock. */
+    bool is_confirmed;
     bool is_announced;
     struct launch *prev_unannounced, *next_unannounced;
     uint64_t records_stored;
@@ -70,7 +71,7 @@ void launches_demote(struct launch_key key);
 /* Notes that the driver has taken the launch. */
 void launches_confirm(struct launch_key key);
 
-/* Sends, as unfinished, the confirmed launches queued before that time. They then outlive any end of the process. */
+/* Sends, as unfinished, the launches queued before that time. They then outlive any end of the process. */
 void launches_announce(int64_t queued_before_ns);
 
 /* Forgets a launch that the driver refused. */
@@ -86,8 +87,8 @@ uint64_t launches_records_delivered(void);
 /* Which launches a call is about: those of one context, or with NULL, all. */
 bool launches_are_running(const struct context *context);
 
-/* Treats the context's running launches as ended, at an unknown time. */
-void launches_abandon(const struct context *context);
+/* Treats the context's running launches as ended, at an unknown time. Returns how many were confirmed. */
+uint32_t launches_abandon(const struct context *context);
 
 /* Hands the collector a list of the launches that have ended since its last call. */
 struct launch *launches_take_ended(void);

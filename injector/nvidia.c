@@ -57,3 +57,11 @@ int cupti_check(CUptiResult result, const char *action, struct failure *why)
     cupti.cuptiGetResultString(result, &name);
     return FAIL(why, -EIO, "cannot %s: %s", action, name ?: "unknown CUPTI error");
 }
+
+bool driver_error_is_fault(CUresult result)
+{
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ASSERT ||
+           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED) ||
+           result == CUDA_ERROR_ECC_UNCORRECTABLE || result == CUDA_ERROR_NVLINK_UNCORRECTABLE ||
+           result == CUDA_ERROR_CONTAINED;
+}

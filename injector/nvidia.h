@@ -1,6 +1,8 @@
 /* The functions of the driver and of CUPTI that we call. Both are found at run time, so that we link neither. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Programs still make the deprecated calls, so we must too. */
 #define CUDA_ENABLE_DEPRECATED
 #include <cuda.h>
@@ -98,3 +100,6 @@ int cupti_load(struct failure *why);
 /* These return 0 for success. Otherwise they describe the failure, as "cannot <action>: <error>", and return -EIO. */
 int driver_check(CUresult result, const char *action, struct failure *why);
 int cupti_check(CUptiResult result, const char *action, struct failure *why);
+
+/* Whether it is one of the errors after which a context runs nothing more. */
+bool driver_error_is_fault(CUresult result);

@@ -23,9 +23,12 @@ static enum skip_reason choose_twin(struct plan *plan, struct twin **out, struct
         return SKIP(why, SKIP_NO_SLOT, "its context's counters can no longer be read");
     if (settings_collect(COLLECT_ACCESSES) && shape_blocks(shape) > UINT32_MAX)
         return SKIP(why, SKIP_GRID_TOO_LARGE, "a record can name no more than 2^32 blocks");
-    unsigned limit =
-        occupancy_register_limit(function->key.context->device, function->code.registers, shape, plan->is_cooperative);
-    return twins_get(function, limit, out, why);
+    /* A cooperative grid may have only some of the SMs. One that polls may wait for a kernel that must fit beside it.
+     */
+    const struct device *device = function->key.context->device;
+    bool keeps_occupancy = plan->is_cooperative || (function->kernel->may_poll && occupancy_is_one_wave(device, shape));
+    return twins_get(function, occupancy_register_limit(device, function->code.registers, shape, keeps_occupancy), out,
+                     why);
 }
 
 static enum skip_reason equip(struct plan *plan, CUstream stream, struct failure *why)

@@ -1,4 +1,4 @@
-/* Stands before other libraries' calls of cuptiSubscribe. One that finds it with dlsym gets only CUPTI's own error. */
+/* Refuses other libraries' calls that would take CUPTI from us. One loaded later, or that uses dlsym, gets past. */
 #include "injector/rivals.h"
 
 #include <dlfcn.h>
@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "injector/diagnostics.h"
 #include "injector/imports.h"
 #include "injector/nvidia.h"
@@ -14,21 +15,28 @@
 #define CONFLICT \
     "a profiler in %s (such as torch.profiler) will see no GPU work, because gputrace holds CUPTI: use one at a time"
 
-static CUptiResult subscribe_and_warn(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *data)
+/* It stands for several functions, and needs none of their arguments. */
+static CUptiResult turn_away(void)
 {
     static atomic_flag has_warned = ATOMIC_FLAG_INIT;
-    CUptiResult result = cupti.cuptiSubscribe(subscriber, callback, data);
     Dl_info rival;
-    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED && dladdr(__builtin_return_address(0), &rival) &&
-        !atomic_flag_test_and_set(&has_warned)) {
+    if (dladdr(__builtin_return_address(0), &rival) && !atomic_flag_test_and_set(&has_warned)) {
         dprintf(STDERR_FILENO, "gputrace: " CONFLICT "\n", basename(rival.dli_fname));
         diagnostics_add(DIAGNOSTIC(WARNING, .cause = "cupti_conflict", .count = 1), CONFLICT,
                         basename(rival.dli_fname));
     }
-    return result;
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 }
 
 void rivals_watch(void)
 {
-    imports_redirect(&(struct redirection){ "cuptiSubscribe", subscribe_and_warn }, 1);
+    /* CUPTI refuses the first itself. The others need no subscription, and would take our records or our clock. */
+    static const struct redirection TAKEOVERS[] = {
+        { "cuptiSubscribe", turn_away },
+        { "cuptiActivityRegisterCallbacks", turn_away },
+        { "cuptiActivityRegisterTimestampCallback", turn_away },
+        { "cuptiActivityDisable", turn_away },
+        { "cuptiFinalize", turn_away },
+    };
+    imports_redirect(TAKEOVERS, LENGTH_OF(TAKEOVERS));
 }

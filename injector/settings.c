@@ -53,6 +53,7 @@ int settings_read(struct failure *why)
 {
     settings.socket_path = environment_text("GPUTRACE_SOCKET") ?: WIRE_DEFAULT_SOCKET;
     settings.session_token = environment_text("GPUTRACE_SESSION");
+    settings.launches_block = strtol(environment_text("CUDA_LAUNCH_BLOCKING") ?: "0", NULL, 10) == 1;
     return read_number("GPUTRACE_STALL_MS", 100, 3600000, &settings.stall_ms, why)
                ?: read_power_of_two("GPUTRACE_RINGS", 1, 256, &settings.ring_count, why)
                ?: read_power_of_two("GPUTRACE_RING_BYTES", 2048, 16 << 20, &settings.ring_bytes, why)

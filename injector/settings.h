@@ -8,6 +8,7 @@ struct settings {
     struct selection selection;
     const char *socket_path;
     const char *session_token; /* NULL without a launcher. */
+    bool launches_block;       /* The driver's own CUDA_LAUNCH_BLOCKING. */
     bool tier_is_forced;
     enum register_tier tier;
     uint32_t ring_count;

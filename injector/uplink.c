@@ -22,6 +22,7 @@ static struct {
     pthread_t thread;
     struct buffer queue;
     atomic_bool is_open;
+    atomic_int waiters;
     bool is_sending; /* The thread has frames that come before those in the queue. */
     bool is_broken;
     int fd;
@@ -100,11 +101,23 @@ void uplink_send(const Wire__Envelope *envelope)
     enqueue(envelope);
 }
 
+static void wait_for_daemon(void)
+{
+    uplink.waiters++;
+    pthread_cond_wait(&uplink.changed, &uplink.lock);
+    uplink.waiters--;
+}
+
+bool uplink_is_awaited(void)
+{
+    return uplink.waiters;
+}
+
 void uplink_wait_for_room(void)
 {
     HOLD(&uplink.lock);
     while (uplink.is_open && uplink.queue.size > QUEUE_BYTES)
-        pthread_cond_wait(&uplink.changed, &uplink.lock);
+        wait_for_daemon();
 }
 
 void uplink_push(void)
@@ -124,7 +137,7 @@ void uplink_checkpoint(void)
     HOLD(&uplink.lock);
     enqueue(ENVELOPE(CHECKPOINT, checkpoint, &end));
     while (uplink.is_open && (uplink.is_sending || uplink.queue.size))
-        pthread_cond_wait(&uplink.changed, &uplink.lock);
+        wait_for_daemon();
 }
 
 void uplink_finish(void)

@@ -23,6 +23,9 @@ void uplink_send(const Wire__Envelope *envelope);
 /* Bounds the queue: our own threads call it before they send in bulk. It waits no longer than the daemon may stall. */
 void uplink_wait_for_room(void);
 
+/* Whether one of our threads is waiting for the daemon. A signal handler may ask. */
+bool uplink_is_awaited(void);
+
 /* Writes as much of the queue as the socket takes at once, so that it survives a kill that comes next. */
 void uplink_push(void);
 

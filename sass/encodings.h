@@ -77,6 +77,8 @@ struct sass_encodings {
     struct sass_field constant_offset; /* In any instruction that reads a constant bank. */
     struct sass_field local_base;      /* In LDL and STL. */
     struct sass_field local_offset;
+    struct sass_field memory_order;    /* In global and generic accesses... */
+    unsigned least_strong_order;       /* ...which from this value up see what other threads write. */
     uint32_t stack_top_offset;         /* In constant bank 0. */
     uint32_t user_bank_address_offset; /* Likewise: the generic address of the bank of __constant__ variables. */
     uint32_t parameters_offset;

@@ -118,3 +118,20 @@ struct usage usage_survey(const struct cfg *cfg)
     usage.quiet_scoreboard = quietest_scoreboard(&tally);
     return usage;
 }
+
+static bool polls(const struct sass_encodings *encodings, const struct sass_instruction *at)
+{
+    return at->memory == SASS_MEMORY_DECODED && at->access.kind != MEMORY_STORE &&
+           (at->access.space == MEMORY_GLOBAL || at->access.space == MEMORY_GENERIC) &&
+           sass_get(at->word, SASS_WRITE_SCOREBOARD) != SASS_NO_SCOREBOARD &&
+           sass_get(at->word, encodings->memory_order) >= encodings->least_strong_order;
+}
+
+bool usage_may_poll(const struct cfg *cfg)
+{
+    for (const struct cfg_block *block = cfg->blocks; block < cfg->blocks + cfg->block_count; block++)
+        for (uint32_t i = 0; block->call_loop_depth && i < block->length; i++)
+            if (polls(cfg->arch->encodings, &cfg->instructions[block->first + i]))
+                return true;
+    return false;
+}

@@ -18,6 +18,9 @@ struct usage {
 
 struct usage usage_survey(const struct cfg *cfg);
 
+/* Whether a loop reads what other threads write, as one does that waits for another kernel or for the host. */
+bool usage_may_poll(const struct cfg *cfg);
+
 /* Whether the instruction writes R1, or else whether it reads it. */
 bool usage_names_stack_pointer(const struct sass_instruction *instruction, bool written);
 

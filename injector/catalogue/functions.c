@@ -125,9 +125,21 @@ static struct function *retire_one(const struct context *context)
     return NULL;
 }
 
+bool functions_have_stale_twins(const struct context *context)
+{
+    gather_stale();
+    HOLD(&lock);
+    const struct function *function = stale;
+    while (function && (function->key.context != context || !function->twins.registers_without_spills))
+        function = function->next_stale;
+    return function;
+}
+
 void functions_unload_stale_twins(struct context *context)
 {
     gather_stale();
+    modules_are_twins = true;
     for (struct function *function; (function = retire_one(context));)
         twins_unload(&function->twins);
+    modules_are_twins = false;
 }

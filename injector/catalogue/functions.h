@@ -33,5 +33,8 @@ struct function *functions_get(struct context *context, CUfunction handle);
 /* Pairs the module of a function or kernel in the current context with the one loaded since modules_watch. */
 void functions_pair_module(CUfunction handle);
 
+/* Whether the context has twins loaded for functions whose modules are gone. */
+bool functions_have_stale_twins(const struct context *context);
+
 /* Unloads the twins of functions whose modules are gone. The context must be current and quiet. */
 void functions_unload_stale_twins(struct context *context);

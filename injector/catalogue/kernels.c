@@ -13,6 +13,7 @@
 #include "injector/uplink.h"
 #include "sass/callees.h"
 #include "sass/encodings.h"
+#include "sass/usage.h"
 
 enum {
     USER_CONSTANT_BANK = 3,
@@ -51,6 +52,7 @@ static enum skip_reason decode(struct kernel *kernel, const struct cubin *cubin,
     int err = cfg_build(cubin, function, &cfg, why);
     if (err)
         return err == -EILSEQ ? SKIP_UNKNOWN_INSTRUCTION : SKIP_UNSUPPORTED_CODE;
+    kernel->may_poll = usage_may_poll(cfg);
     kernel->may_read_user_constants = may_read_user_constants(cfg);
     if (counting_blocks_find(cfg, &kernel->blocks, &kernel->block_count) ||
         wire_code_build(code, cfg, kernel->blocks, kernel->block_count))

@@ -16,6 +16,7 @@ struct kernel {
     struct counting_block *blocks;
     uint32_t block_count;
     bool may_read_user_constants;
+    bool may_poll;
     _Atomic uint64_t launch_count;
 
     UT_hash_handle hh;

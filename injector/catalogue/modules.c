@@ -22,6 +22,11 @@ static _Thread_local struct {
 
 _Thread_local bool modules_are_twins;
 
+static bool mentions(struct bytes image, const char *text)
+{
+    return memmem(image.data, image.size, text, strlen(text));
+}
+
 void modules_add(CUcontext context, uint32_t id, struct bytes image)
 {
     struct module *module = modules_are_twins ? NULL : malloc(sizeof *module);
@@ -42,6 +47,9 @@ void modules_add(CUcontext context, uint32_t id, struct bytes image)
     if (!image.data || cubin_open(image, &module->cubin, &why))
         diagnostics_add(DIAGNOSTIC(INFO, .cause = "unreadable_module", .count = 1), "a module cannot be read: %s",
                         why.message);
+    else if (mentions(image, "cudaCDP2LaunchDevice") || mentions(image, "cudaGraphLaunch"))
+        diagnostics_add(DIAGNOSTIC(WARNING, .cause = "device_launches", .count = 1),
+                        "a module's kernels can launch from the device, and such launches may have no rows");
     HOLD(&lock);
     LL_PREPEND(loaded, module);
 }

@@ -5,6 +5,7 @@
 
 struct verdict {
     const struct module *module;
+    bool has_constants;
     bool may_change;
 };
 
@@ -31,14 +32,15 @@ static bool may_write(const struct survey *survey, struct span span)
     return false;
 }
 
-bool constants_may_change(struct exec *exec, const struct function *function)
+bool constants_may_change(struct exec *exec, const struct function *function, const struct context *stream_context)
 {
     if (!function->module || !function->kernel->may_read_user_constants)
         return false;
+    bool is_foreign = function->key.context != stream_context;
     const struct verdict *verdicts = (const struct verdict *)exec->constants_verdicts.data;
     for (size_t i = 0; i < exec->constants_verdicts.size / sizeof *verdicts; i++)
         if (verdicts[i].module == function->module)
-            return verdicts[i].may_change;
+            return verdicts[i].may_change || (verdicts[i].has_constants && is_foreign);
 
     struct constant_copy own;
     CUmodule module = function->module_handle;
@@ -47,8 +49,9 @@ bool constants_may_change(struct exec *exec, const struct function *function)
         .may_change = module_state_find_constants(function->module->cubin, module, module, &own, NULL) ||
                       (own.bytes && may_write(&exec->survey, (struct span){ own.from, own.from + own.bytes })),
     };
+    verdict.has_constants = own.bytes;
     buffer_append(&exec->constants_verdicts, &verdict, sizeof verdict);
-    return verdict.may_change;
+    return verdict.may_change || (verdict.has_constants && is_foreign);
 }
 
 void constants_forget(struct exec *exec)

@@ -2,7 +2,6 @@
 #include "injector/graphs/execs.h"
 
 #include "injector/diagnostics.h"
-#include "injector/settings.h"
 #include "injector/threads.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -21,6 +20,20 @@ struct exec *execs_find(CUgraphExec handle)
     struct exec *exec;
     HASH_FIND_PTR(execs_by_handle, &handle, exec);
     return exec;
+}
+
+struct exec *execs_lock(CUgraphExec handle)
+{
+    struct exec *exec = execs_find(handle);
+    if (exec)
+        pthread_mutex_lock(&exec->lock);
+    return exec;
+}
+
+void exec_unlock(struct exec *exec)
+{
+    if (exec)
+        pthread_mutex_unlock(&exec->lock);
 }
 
 struct exec *execs_remove(CUgraphExec handle)
@@ -77,6 +90,6 @@ void exec_give_up(struct exec *exec, const char *cause)
 {
     exec_restore(exec, survey_begin(&exec->survey), survey_end(&exec->survey));
     exec->is_untraceable = true;
-    diagnostics_add(DIAGNOSTIC(WARNING, .cause = "graph_not_traced", .count = settings.selection.collectors != 0),
+    diagnostics_add(DIAGNOSTIC(WARNING, .cause = "graph_not_traced", .count = 1),
                     "a graph's kernels are only timed, because %s", cause);
 }

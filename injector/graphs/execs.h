@@ -1,9 +1,10 @@
-/* What we know of each executable graph. CUDA lets only one thread at a time use a graph, so one needs no lock. */
+/* What we know of each executable graph. */
 #pragma once
 
 #include "injector/graphs/survey.h"
 
 struct exec {
+    pthread_mutex_t lock; /* Held through each replay and update, and taken before any gate. */
     CUgraphExec handle;
     CUgraph source;
     bool owns_source;           /* The program believes that it has destroyed it. */
@@ -19,6 +20,8 @@ struct exec {
 /* Takes over the exec. Returns false without memory. */
 bool execs_add(struct exec *exec);
 struct exec *execs_find(CUgraphExec handle);
+struct exec *execs_lock(CUgraphExec handle);
+void exec_unlock(struct exec *exec); /* Does nothing for NULL. */
 struct exec *execs_remove(CUgraphExec handle);
 
 /* Returns an exec for which `matches` holds. That runs under a lock, and must make no CUDA call. */

@@ -29,6 +29,7 @@ void graphs_before_instantiate(CUpti_CallbackId id, const CUpti_CallbackData *ca
     nascent = arguments->hGraph && uplink_is_open() ? calloc(1, sizeof *nascent) : NULL;
     if (!nascent)
         return;
+    pthread_mutex_init(&nascent->lock, NULL);
     nascent->source = arguments->hGraph;
     nascent->is_untraceable = survey_take(&nascent->survey, nascent->source, &unfit) || index_sources(nascent, &unfit);
 }
@@ -60,7 +61,7 @@ static int finish(struct exec *exec, struct failure *why)
     cuuint64_t flags = 0;
     driver.cuGraphExecGetFlags(exec->handle, &flags);
     if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
-        return FAIL(why, -ENOTSUP, "kernels may launch it");
+        return FAIL(why, -ENOTSUP, "kernels may launch it, and their launches have no rows");
     for (struct node *node = survey_begin(&exec->survey); node < survey_end(&exec->survey); node++)
         if (node->type == CU_GRAPH_NODE_TYPE_KERNEL &&
             (!node->clone || cupti.cuptiGetGraphNodeId(node->clone, &node->id)))

@@ -88,7 +88,17 @@ CUresult node_params_apply(const struct node_params *copy, struct launch_target 
         copy->shared_bytes,
         .kernelParams = target.parameters,
     };
-    return driver.cuGraphExecKernelNodeSetParams(exec, node, &params);
+    CUresult result = driver.cuGraphExecKernelNodeSetParams(exec, node, &params);
+    /* The program may have lowered the function's limit since it made the node, which keeps its size. */
+    const CUfunction_attribute limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    int allowed;
+    if (!result || driver.cuFuncGetAttribute(&allowed, limit, target.function) ||
+        (uint32_t)allowed >= copy->shared_bytes ||
+        driver.cuFuncSetAttribute(target.function, limit, copy->shared_bytes))
+        return result;
+    result = driver.cuGraphExecKernelNodeSetParams(exec, node, &params);
+    driver.cuFuncSetAttribute(target.function, limit, allowed);
+    return result;
 }
 
 uint64_t node_params_hash(const struct node_params *copy)

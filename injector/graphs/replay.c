@@ -6,6 +6,7 @@
 
 /* This thread's replay, from one hook to the other. */
 static _Thread_local struct replay {
+    struct exec *locked;
     struct exec *exec; /* NULL unless it is traced. */
     CUstream stream;
     struct plan *plans;       /* By kernel_index. One without a function has no launch. */
@@ -30,7 +31,7 @@ static void prepare_node(const struct node *node, uint32_t correlation_id)
     *plan = (struct plan){
         .function = function,
         .is_cooperative = node->is_cooperative,
-        .obstacle = constants_may_change(current.exec, function) ? &CHANGED_CONSTANTS : NULL,
+        .obstacle = constants_may_change(current.exec, function, current.stream_context) ? &CHANGED_CONSTANTS : NULL,
         .launch = { .key = { correlation_id, node->id },
                     .graph_launch = current.exec->replay_count,
                     .graph_node = node->kernel_index,
@@ -93,7 +94,7 @@ void graphs_before_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
     current = (struct replay){ .stream = stream_as_meant(arguments->hStream,
                                                          id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz) };
     current.stream_context = stream_context(current.stream);
-    struct exec *exec = execs_find(arguments->hGraph);
+    struct exec *exec = current.locked = execs_lock(arguments->hGraph);
     if (exec && !exec->is_untraceable)
         prepare_replay(exec, call->correlationId);
     current.contexts = contexts_first();
@@ -137,10 +138,12 @@ static void conclude_replay(bool took_place)
 void graphs_after_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
-    if (current.exec && !call_succeeded(call))
+    bool took_place = call_succeeded(call) || call_ran_into_fault(call, current.stream_context);
+    if (current.exec && !took_place)
         replay_originals_instead(call->functionReturnValue);
     if (current.exec)
-        conclude_replay(call_succeeded(call));
+        conclude_replay(took_place || call_succeeded(call));
     pass_gates(quiet_leave);
     free(current.plans);
+    exec_unlock(current.locked);
 }

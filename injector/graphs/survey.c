@@ -85,7 +85,12 @@ static int add_node(struct survey *survey, CUgraphNode source, struct failure *w
     case CU_GRAPH_NODE_TYPE_MEMSET:
         return driver.cuGraphMemsetNodeGetParams(source, &fill) || survey_note_memset(survey, &fill) ? unreadable(why)
                                                                                                      : 0;
+    /* These run what we cannot see, or wait for work outside the graph. */
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+    case CU_GRAPH_NODE_TYPE_HOST:
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
+    case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
         return survey_note_written(survey, (struct span){ 0, UINT64_MAX }) ? unreadable(why) : 0;
     default:
         return 0;

@@ -6,7 +6,8 @@
 
 /* Any of the calls that update an executable graph. One of the last four members is set. */
 struct update {
-    struct exec *exec;
+    struct exec *locked;
+    struct exec *exec; /* NULL unless it is traced. */
     struct node *node; /* The kernel or child graph to change. NULL for the whole graph. */
     CUgraph graph;
     const CUDA_KERNEL_NODE_PARAMS *kernel;
@@ -73,8 +74,8 @@ static struct node *scope_end(void)
 void graphs_before_update(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     const cuGraphExecUpdate_params *arguments = call->functionParams;
-    struct exec *exec = execs_find(arguments->hGraphExec);
-    current = (struct update){ .exec = exec && !exec->is_untraceable ? exec : NULL };
+    struct exec *exec = execs_lock(arguments->hGraphExec);
+    current = (struct update){ .locked = exec, .exec = exec && !exec->is_untraceable ? exec : NULL };
     if (!current.exec)
         return;
     if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphExecUpdate || id == CUPTI_DRIVER_TRACE_CBID_cuGraphExecUpdate_v2)
@@ -148,6 +149,7 @@ void graphs_after_update(CUpti_CallbackId id, const CUpti_CallbackData *call)
     /* After a call that paired nodes and then failed, there is no telling which of them it changed. */
     if (current.exec && (call_succeeded(call) ? !follow_update() : pairings.size))
         exec_give_up(current.exec, "an update of it could not be followed");
+    exec_unlock(current.locked);
     current = (struct update){ 0 };
     buffer_release(&pairings);
 }

@@ -1,5 +1,6 @@
 /* Calls that load code, or set or show what a twin must share with its original. */
 #include "injector/catalogue/functions.h"
+#include "injector/collector.h"
 #include "injector/hooks/hooks.h"
 #include "injector/twins/stack.h"
 
@@ -58,6 +59,21 @@ void hook_after_cache_config(CUpti_CallbackId id, const CUpti_CallbackData *call
     if (function)
         function->twins.cache_config = arguments->config;
     twins_note_attribute_change();
+}
+
+/* The driver has just waited for the context, so it is most likely quiet. If not, the next twin's load does this. */
+void hook_after_unload(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    for (struct context *context = contexts_first(); context && call_succeeded(call); context = context->next) {
+        if (context->is_destroyed || collector_is_closing() || !functions_have_stale_twins(context))
+            continue;
+        AUTO(context_leave) struct context_visit visit = context_enter(context);
+        if (!visit.is_inside || quiet_begin(&context->quiet, context->handle, NULL))
+            continue;
+        functions_unload_stale_twins(context);
+        quiet_end(&context->quiet);
+    }
 }
 
 void hook_after_limit_read(CUpti_CallbackId id, const CUpti_CallbackData *call)

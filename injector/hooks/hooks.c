@@ -1,8 +1,6 @@
 /* Routes CUPTI's callbacks, and keeps the program from noticing them. */
 #include "injector/hooks/hooks.h"
 
-#include <errno.h>
-
 #include "common/macros.h"
 #include "injector/catalogue/modules.h"
 #include "injector/diagnostics.h"
@@ -88,7 +86,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     (void)unused;
     if (is_disabled)
         return;
-    int program_errno = errno;
+    AS_GUEST();
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
         on_driver_call(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
@@ -97,7 +95,6 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
         diagnostics_add(DIAGNOSTIC(ERROR, .cause = "cupti_failed", .count = 1),
                         "CUPTI stopped, so later launches are missing: %s",
                         ((const CUpti_StateData *)data)->notification.message ?: "it gave no reason");
-    errno = program_errno;
 }
 
 /* CUDA 12's CUPTI does not know the newest calls, which its programs do not make. */

@@ -24,12 +24,14 @@ struct hook_pair hooks_for(CUpti_CallbackId id);
 
 /* code.c */
 hook hook_before_module_load, hook_after_module_load, hook_after_function_use;
+hook hook_after_unload;
 hook hook_after_attribute_change, hook_after_cache_config, hook_after_limit_read;
 
 /* launch.c */
 hook hook_before_launch, hook_after_launch, hook_before_wait;
 
 /* streams.c */
+hook hook_before_stream_wait, hook_after_stream_wait;
 hook hook_before_capture_change, hook_after_capture_change;
 
 /* Returns the stream's context, or NULL if the driver rejects the stream. */
@@ -41,6 +43,9 @@ bool stream_is_live(CUstream stream);
 
 /* teardown.c */
 hook hook_after_retain, hook_before_release, hook_before_reset, hook_before_destroy, hook_after_teardown;
+
+/* Whether a launch failed because its own kernel ran and faulted, as it can under CUDA_LAUNCH_BLOCKING. */
+bool call_ran_into_fault(const CUpti_CallbackData *call, struct context *context);
 
 static inline bool call_succeeded(const CUpti_CallbackData *call)
 {

@@ -2,6 +2,7 @@
 #include "injector/collector.h"
 #include "injector/hooks/hooks.h"
 #include "injector/hooks/launch_call.h"
+#include "injector/settings.h"
 
 /* This thread's launch, from one hook to the other. */
 static _Thread_local struct {
@@ -47,6 +48,12 @@ void hook_before_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
         launch_call_aim(&current.call, twin);
 }
 
+bool call_ran_into_fault(const CUpti_CallbackData *call, struct context *context)
+{
+    return settings.launches_block && context && driver_error_is_fault(*(const CUresult *)call->functionReturnValue) &&
+           !atomic_exchange(&context->has_failed_a_launch, true);
+}
+
 /* The program must get the result that its own kernel would have had. CUPTI gives both calls one correlation id. */
 static void launch_original_instead(CUresult *result)
 {
@@ -69,9 +76,10 @@ void hook_after_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
     hooks_identify_module(NULL);
     if (plan->twin)
         launch_call_aim(&current.call, current.call.original);
-    if (plan->twin && !call_succeeded(call))
+    bool took_place = call_succeeded(call) || call_ran_into_fault(call, plan->function->key.context);
+    if (plan->twin && !took_place)
         launch_original_instead(call->functionReturnValue);
-    if (call_succeeded(call))
+    if (took_place || call_succeeded(call))
         plan_confirm(plan);
     else
         plan_cancel(plan);

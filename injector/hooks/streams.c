@@ -1,4 +1,4 @@
-/* Follows stream captures. None may begin while a twin is being loaded. */
+/* Follows stream captures. Neither one of those, nor a wait in a stream, may begin while a twin is being loaded. */
 #include <search.h>
 
 #include "injector/hooks/hooks.h"
@@ -56,14 +56,26 @@ static void remove_origin(bool is_destroyed)
         current.context->quiet.captures--;
 }
 
-/* Each of these calls has the stream as its first argument. The legacy stream cannot be captured. */
-void hook_before_capture_change(CUpti_CallbackId id, const CUpti_CallbackData *call)
+/* Each of these calls has the stream as its first argument, and makes it wait for something that we cannot see. */
+void hook_before_stream_wait(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
     current.stream = stream_as_meant(*(const CUstream *)call->functionParams, true);
     current.context = stream_context(current.stream);
     if (current.context)
         quiet_admit(&current.context->quiet);
+}
+
+void hook_after_stream_wait(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id, (void)call;
+    if (current.context)
+        quiet_leave(&current.context->quiet);
+}
+
+void hook_before_capture_change(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    hook_before_stream_wait(id, call);
     current.was_capturing = current.context && stream_is_capturing(current.stream);
 }
 

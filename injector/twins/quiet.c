@@ -28,8 +28,10 @@ static int still_running(struct failure *why)
 
 int quiet_check(struct quiet *quiet, struct failure *why)
 {
-    if (quiet->captures)
-        return FAIL(why, -EBUSY, "a stream was being captured, and its twin could not be loaded meanwhile");
+    /* A capture may spread to other contexts' streams. */
+    for (const struct context *context = contexts_first(); context; context = context->next)
+        if (context->quiet.captures && !context->is_destroyed)
+            return FAIL(why, -EBUSY, "a stream was being captured, and its twin could not be loaded meanwhile");
     if (quiet->is_overdue && driver.cuEventQuery(quiet->drained) == CUDA_ERROR_NOT_READY)
         return still_running(why);
     return 0;

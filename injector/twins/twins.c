@@ -53,7 +53,6 @@ static void unload(struct twin *twin)
 static enum skip_reason load_quietly(const struct function *function, struct bytes image, struct twin *twin,
                                      struct failure *why)
 {
-    functions_unload_stale_twins(function->key.context);
     if (context_equip(function->key.context, why))
         return SKIP_LOAD_FAILED;
     CUresult result = driver.cuModuleLoadData(&twin->module, image.data)
@@ -76,6 +75,7 @@ static enum skip_reason load(const struct function *function, struct bytes image
         return SKIP_CONTEXT_BUSY;
     if (launches_are_running(context))
         collector_settle(SETTLE_ENDED, NULL);
+    functions_unload_stale_twins(context);
     modules_are_twins = true;
     enum skip_reason reason = load_quietly(function, image, twin, why);
     if (reason)

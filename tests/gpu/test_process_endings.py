@@ -85,3 +85,9 @@ def test_ld_preload_does_as_well_as_injection(lab):
     trace = lab.trace("/bin/sh", "-c", swap, lab.programs / "endings")
     trace.assert_whole()
     assert trace.counts_of("BREV") == THREE
+
+
+def test_blocking_launches_name_the_kernel_that_faulted(lab):
+    trace = lab.trace("endings", "three", "later_fault", CUDA_LAUNCH_BLOCKING=1)
+    assert (trace.rows(ENDING), names(trace)) == ([("crashed", 3)], ["work"] * 3 + ["poke"] * 2)
+    assert running(trace)[0].split()[1] == "poke"

@@ -125,12 +125,18 @@ class Twin:
         return [range(start, stop) for start, stop in pairwise(sorted(starts))]
 
 
+def with_shared_bank(twin, text):
+    """The address of the __constant__ bank is the third member of the added parameter, 16 bytes in."""
+    shared = -(-twin.before.parameters_end // 8) * 8 + 16
+    return text.replace("c[0x0][0xd0]", f"c[0x0][{shared:#x}]").replace("c[0x0][0xd4]", f"c[0x0][{shared + 4:#x}]")
+
+
 def check_instructions(twin):
     """Each of the original's is in place or in one trampoline, and does there what it did."""
     assert len(set(twin.places)) == len(twin.original)
     for index, (old, place) in enumerate(zip(twin.original, twin.places, strict=True)):
         new, where = twin.code[place], twin.describe(place)
-        assert new.text == old.text, f"{where} stands for {old}"
+        assert new.text == with_shared_bank(twin, old.text), f"{where} stands for {old}"
         if old.jump is not None:
             target = place + old.jump if is_collective(old) else index + old.jump
             assert twin.target(place) == target, f"{where} has another target"

@@ -157,8 +157,10 @@ static void contexts()
 
 extern "C" __global__ void wait_for_flag(volatile uint32_t *flag)
 {
-    while (!*flag)
-        __nanosleep(100000);
+    if (threadIdx.x == 0)
+        while (!*flag)
+            __nanosleep(100000);
+    __syncthreads();
 }
 
 extern "C" __global__ void raise_flag(uint32_t *flag)
@@ -166,7 +168,14 @@ extern "C" __global__ void raise_flag(uint32_t *flag)
     *flag = 1;
 }
 
-// The first kernel spins until the host, or the second kernel, raises the flag.
+static int sm_count()
+{
+    int count;
+    CHECK(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, 0));
+    return count;
+}
+
+// The first kernel spins until the host, or the second kernel, raises the flag. The two fill an SM between them.
 static void handshake(bool from_other_thread, bool by_host)
 {
     cudaFuncAttributes loaded;
@@ -178,16 +187,17 @@ static void handshake(bool from_other_thread, bool by_host)
     cudaStream_t first, second;
     CHECK(cudaStreamCreateWithFlags(&first, cudaStreamNonBlocking));
     CHECK(cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking));
-    wait_for_flag<<<1, 1, 0, first>>>(flag);
+    wait_for_flag<<<sm_count(), 1024, 0, first>>>(flag);
     auto release = [&] {
         if (by_host) {
             work<<<1, 32, 0, second>>>(out, 1);
             CHECK(cudaStreamSynchronize(second));
             *static_cast<volatile uint32_t *>(flag) = 1;
         } else {
-            raise_flag<<<1, 1, 0, second>>>(flag);
+            raise_flag<<<1, 1024, 0, second>>>(flag);
         }
     };
+    usleep(10000);
     std::thread other([&] { from_other_thread ? release() : void(); });
     if (!from_other_thread)
         release();

@@ -1,6 +1,7 @@
 /* The six calls that launch a kernel: checks them as the driver would, and gathers their parameters. */
 #include "launches.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "modules.h"
@@ -92,7 +93,11 @@ static CUresult launch(struct request request, bool default_is_per_thread)
     if (!stream)
         return CUDA_ERROR_INVALID_CONTEXT;
     struct kernel_run run;
-    return launch_prepare(&request, stream->context, &run) ?: launch_enqueue(stream, &run);
+    CUresult result = launch_prepare(&request, stream->context, &run) ?: launch_enqueue(stream, &run);
+    if (result || !getenv("CUDA_LAUNCH_BLOCKING"))
+        return result;
+    streams_wait_for_idle(stream->context);
+    return stream->context->fault;
 }
 
 #define REQUEST(from)                                                                                              \

@@ -1,4 +1,5 @@
 /* A CUDA program that takes its steps from its arguments. It prints each step that fails, and its kernels' results. */
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
@@ -103,7 +104,10 @@ static CUresult end_capture(const char *step)
 
 static CUresult launch_graph(const char *step)
 {
-    return cuGraphLaunch(graph, *step_stream(step));
+    CUresult result = CUDA_SUCCESS;
+    for (long times = step_number(step, "times", 1); times && !result; times--)
+        result = cuGraphLaunch(graph, *step_stream(step));
+    return result;
 }
 
 static CUresult set_quirks(const char *step)
@@ -160,6 +164,43 @@ static CUresult fork_child(const char *step)
     return CUDA_SUCCESS;
 }
 
+static void lend_to_cupti(uint8_t **records, size_t *size, size_t *most_records)
+{
+    *records = malloc(*size = 1 << 20);
+    *most_records = 0;
+}
+
+static void take_from_cupti(CUcontext context, uint32_t stream, uint8_t *records, size_t size, size_t valid_bytes)
+{
+    (void)context, (void)stream, (void)size, (void)valid_bytes;
+    free(records);
+}
+
+/* As a second profiler would, that finds CUPTI for itself. */
+static CUresult take_over_cupti(const char *step)
+{
+    (void)step;
+    int (*register_callbacks)(void *, void *) =
+        dlsym(dlopen("libcupti.so.13", RTLD_LAZY), "cuptiActivityRegisterCallbacks");
+    return register_callbacks(lend_to_cupti, take_from_cupti);
+}
+
+static void *launch_and_be_cancelled(void *unused)
+{
+    cuCtxSetCurrent(step_contexts[0]);
+    launch("launch");
+    pthread_cancel(pthread_self());
+    cuCtxSynchronize_v2(NULL);
+    return unused;
+}
+
+static CUresult run_cancelled_thread(const char *step)
+{
+    (void)step;
+    pthread_t thread;
+    return pthread_create(&thread, NULL, launch_and_be_cancelled, NULL) || pthread_join(thread, NULL);
+}
+
 static void launch_late(void)
 {
     launch("launch");
@@ -198,6 +239,7 @@ static const struct {
 } VERBS[] = {
     { "attribute", set_attribute },
     { "begin_capture", begin_capture },
+    { "cancelled", run_cancelled_thread },
     { "constant", set_constant },
     { "create_context", create_context },
     { "create_stream", create_stream },
@@ -223,6 +265,7 @@ static const struct {
     { "reset", reset },
     { "retain", retain },
     { "sync", synchronise },
+    { "take_over_cupti", take_over_cupti },
     { "total", print_total },
     { "unload", unload },
 };
