@@ -295,8 +295,9 @@ def assert_registers_match_life_ranges(bench, cubin, listing):
         ours = sections[section][pc // WORD_BYTES]
         if re.match(r"CALL|RET", ours["mnemonic"]):  # Their rows show the calling convention.
             continue
-        if "access" in ours:  # The predicate that enables a load is shown as written.
-            writes -= read_registers(ours["access"]["enable"])
+        if enable := re.search(r"\bLD.*\], !?P(\d)$", text):  # The predicate that enables a load is shown as written.
+            reads.add(("P", int(enable[1])))
+            writes.discard(("P", int(enable[1])))
         if mask := re.search(rf"2(U?P) U?PR, .*, ({NUMBER})$", text):  # Life ranges leave out what R2P writes.
             writes |= {(mask[1], number) for number in range(7) if int(mask[2], 16) >> number & 1}
         if re.match(r"T[ELMX]|SU", ours["mnemonic"]):  # These count as the most they can be.
