@@ -35,6 +35,7 @@ struct peer {
     enum process_state process_state;
     struct stored_process process;
     int64_t process_end_ns;
+    int process_signal;
     Wire__Envelope *checkpoint; /* Its last message, if that was one. */
 
     /* Nothing more is read until the answer is sent, which keeps answers in order. */

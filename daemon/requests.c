@@ -170,6 +170,7 @@ static int handle_process_end(struct request *request)
         return REFUSE(request, "ProcessEnd needs a ProcessStart before it");
     peer->process_state = PROCESS_ENDED;
     peer->process_end_ns = request->envelope->process_end->end_ns;
+    peer->process_signal = request->envelope->process_end->signal;
     return submit(request, JOB_MESSAGE, true);
 }
 

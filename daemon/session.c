@@ -101,8 +101,9 @@ void session_end_as_told(struct peer *launcher, const Wire__SessionEnd *end)
 void session_end_with_connection(struct peer *launcher)
 {
     if (launcher->process_state == PROCESS_ENDED)
-        begin_ending(launcher,
-                     (struct session_outcome){ .state = SESSION_COMPLETE, .end_ns = launcher->process_end_ns });
+        begin_ending(launcher, (struct session_outcome){ .state = state_after(launcher->process_signal),
+                                                         .end_ns = launcher->process_end_ns,
+                                                         .signal = launcher->process_signal });
     else
         begin_ending(launcher, (struct session_outcome){ .state = SESSION_INTERRUPTED, .end_ns = clock_epoch_ns() });
 }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -31,6 +32,7 @@ static const struct patience {
     [SETTLE_ENDED] = { 0, 0, 20 * NS_PER_MS },
     [SETTLE_CONTEXT] = { 5 * NS_PER_S, 30 * NS_PER_S, 40 * NS_PER_S },
     [SETTLE_FOR_CHECKPOINT] = { 200 * NS_PER_MS, NS_PER_S, 5 * NS_PER_S },
+    [SETTLE_FOR_ABORT] = { 200 * NS_PER_MS, NS_PER_S, 5 * NS_PER_S },
     [SETTLE_FOR_EXIT] = { 5 * NS_PER_S, 30 * NS_PER_S, 40 * NS_PER_S },
 };
 
@@ -181,7 +183,7 @@ static void answer(enum settling settling, const struct context *context)
         timeline_finish();
     diagnostics_send();
     if (settling != SETTLE_CONTEXT)
-        uplink_checkpoint();
+        uplink_checkpoint(settling == SETTLE_FOR_ABORT ? SIGABRT : 0);
     if (settling == SETTLE_FOR_EXIT)
         collector.is_running = false;
 }

@@ -9,7 +9,8 @@ enum settling {
     SETTLE_ENDED,   /* Only what has ended: a new kernel comes next, and a fault would take the counts with it. */
     SETTLE_CONTEXT, /* It is about to be destroyed. */
     SETTLE_FOR_CHECKPOINT, /* The process is likely to end at once. */
-    SETTLE_FOR_EXIT,       /* The collector then stops, before the driver does. */
+    SETTLE_FOR_ABORT,
+    SETTLE_FOR_EXIT, /* The collector then stops, before the driver does. */
 };
 
 /*

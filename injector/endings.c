@@ -46,13 +46,13 @@ static void checkpoint_and_exit(int status)
 
 static void checkpoint_and_abort(void)
 {
-    checkpoint();
+    settle(SETTLE_FOR_ABORT);
     abort();
 }
 
 static void checkpoint_and_fail(const char *assertion, const char *file, unsigned line, const char *function)
 {
-    checkpoint();
+    settle(SETTLE_FOR_ABORT);
     __assert_fail(assertion, file, line, function);
 }
 

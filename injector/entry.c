@@ -19,26 +19,23 @@ static void warn_untraced(const struct failure *why)
     dprintf(STDERR_FILENO, "gputrace: process %d runs untraced: %s\n", getpid(), why->message);
 }
 
-static void start_collecting(void)
+static void stand_down(const char *cause, const struct failure *why)
 {
-    struct failure why;
-    const char *cause = NULL;
-    if (driver_load(&why))
-        cause = "no_driver";
-    else if (cupti_load(&why) || hooks_install(&why) || activity_start(&why) || timeline_start(&why) ||
-             collector_start(&why))
-        cause = "no_cupti";
-    if (!cause) {
-        endings_watch();
-        rivals_watch();
-        return;
-    }
-    /* The launcher's summary says it otherwise. */
-    if (!settings.session_token)
-        warn_untraced(&why);
-    diagnostics_add(DIAGNOSTIC(ERROR, .cause = cause, .count = 1), "%s", why.message);
+    diagnostics_add(DIAGNOSTIC(ERROR, .cause = cause, .count = 1), "%s", why->message);
     diagnostics_send();
     uplink_finish();
+}
+
+/* Returns NULL, or the cause of the failure as a diagnostic names it. */
+static const char *start_collecting(struct failure *why)
+{
+    if (driver_load(why))
+        return "no_driver";
+    if (cupti_load(why) || hooks_install(why) || activity_start(why) || timeline_start(why) || collector_start(why))
+        return "no_cupti";
+    endings_watch();
+    rivals_watch();
+    return NULL;
 }
 
 static int connect_to_daemon(struct failure *why)
@@ -52,13 +49,24 @@ static void start_tracing(void)
     if (!environment_text("GPUTRACE_COLLECT"))
         return;
     struct failure why;
-    if (settings_read(&why) || connect_to_daemon(&why)) {
+    if (settings_read(&why)) {
+        warn_untraced(&why);
+        if (settings.session_token && !connect_to_daemon(NULL))
+            stand_down("bad_setting", &why);
+        return;
+    }
+    if (connect_to_daemon(&why)) {
         warn_untraced(&why);
         return;
     }
     pthread_atfork(NULL, NULL, uplink_disown);
     pthread_atfork(NULL, NULL, hooks_disable);
-    start_collecting();
+    const char *cause = start_collecting(&why);
+    /* The launcher's summary says it otherwise. */
+    if (cause && !settings.session_token)
+        warn_untraced(&why);
+    if (cause)
+        stand_down(cause, &why);
 }
 
 /* The driver calls this from cuInit, in the library that CUDA_INJECTION64_PATH names. */

@@ -130,9 +130,11 @@ void uplink_push(void)
         memmove(uplink.queue.data, uplink.queue.data + sent, uplink.queue.size -= sent);
 }
 
-void uplink_checkpoint(void)
+void uplink_checkpoint(int signal)
 {
     Wire__ProcessEnd end = WIRE__PROCESS_END__INIT;
+    end.has_signal = signal != 0;
+    end.signal = signal;
     end.end_ns = clock_epoch_ns();
     HOLD(&uplink.lock);
     enqueue(ENVELOPE(CHECKPOINT, checkpoint, &end));

@@ -1,21 +1,14 @@
 /* The functions that NVTX calls in place of its own empty ones. A domain's or a string's handle is its kept name. */
-#include <errno.h>
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
 #include "common/macros.h"
 #include "injector/settings.h"
+#include "injector/threads.h"
 #include "injector/timeline/names.h"
 #include "injector/timeline/ranges.h"
 #include "injector/timeline/timeline.h"
-
-static void restore_errno(const int *program_errno)
-{
-    errno = *program_errno;
-}
-
-#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int program_errno = errno
 
 /* Room for a name until the end of the scope. */
 #define SCRATCH (&(struct name){ 0 })
@@ -39,33 +32,33 @@ static const char *name_from_attributes(const nvtxEventAttributes_t *attributes,
 /* Pushes and pops return what they do with no tool, and not the depth. */
 static int push(nvtxDomainHandle_t domain, const char *name)
 {
-    KEEP_ERRNO;
+    AS_GUEST();
     ranges_push((const char *)domain, name);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 static int pop_in_domain(nvtxDomainHandle_t domain)
 {
-    KEEP_ERRNO;
+    AS_GUEST();
     ranges_pop((const char *)domain);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 static nvtxRangeId_t start(nvtxDomainHandle_t domain, const char *name)
 {
-    KEEP_ERRNO;
+    AS_GUEST();
     return ranges_start((const char *)domain, name);
 }
 
 static void end(nvtxRangeId_t id)
 {
-    KEEP_ERRNO;
+    AS_GUEST();
     ranges_end(id);
 }
 
 static void *keep(const char *name)
 {
-    KEEP_ERRNO;
+    AS_GUEST();
     return (void *)names_keep(name);
 }
 

@@ -91,3 +91,10 @@ def test_a_forked_child_has_no_connection_and_leaves_the_trace_alone(lab):
     lab.assert_whole(2)
     assert lab.trips() == [2, 3]
     assert lab.column("SELECT count(*) FROM processes") == [1]
+
+
+def test_an_abort_without_the_launcher_is_a_crash(lab, daemons):
+    service = daemons.service()
+    lab.start(["module", "launch", "sync", "exit by=abort"], lab.injection(service.socket_path)).communicate()
+    service.wait_for("SELECT state, signal, launch_count FROM sessions", [("crashed", signal.SIGABRT, 1)])
+    assert service.query("SELECT cause FROM diagnostics") == []

@@ -88,6 +88,12 @@ def test_without_the_launcher_it_traces_into_the_service(lab, daemons):
     ]
 
 
+def test_a_bad_variable_under_the_launcher_is_a_diagnostic(lab):
+    result = lab.trace("module", "launch", "sync", env={"GPUTRACE_RINGS": "3"})
+    lab.assert_outcome([], bad_setting=1)
+    assert "never used CUDA" not in result.stderr
+
+
 def test_the_launcher_and_the_program_outlive_the_daemon(lab, daemons):
     service = daemons.service()
     steps = ["library", "launch", "pause", "launch trips=300 times=3", "launch kernel=other", "sync", "exit status=3"]
