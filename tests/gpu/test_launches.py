@@ -31,3 +31,10 @@ def test_a_kernel_that_waits_to_be_released_finishes(lab, case, collect):
     trace = lab.unchanged("launches", case, collect=collect)
     expected = [(0, None, 1)] * 2 if collect == "timeline" else [(1, None, 1), (0, "context_busy", 1)]
     assert trace.rows("SELECT instrumented, skip_reason, end_ns > 0 FROM launches ORDER BY seq") == expected
+
+
+@pytest.mark.parametrize("collect", ["counts", BOTH])
+def test_one_twin_releases_another(lab, collect):
+    trace = lab.unchanged("launches", "raise_once", "two_threads", collect=collect)
+    trace.assert_whole()
+    assert trace.rows("SELECT count(warp_instructions) FROM launches") == [(3,)]

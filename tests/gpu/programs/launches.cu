@@ -190,7 +190,7 @@ static void handshake(bool from_other_thread, bool by_host)
     wait_for_flag<<<sm_count(), 1024, 0, first>>>(flag);
     auto release = [&] {
         if (by_host) {
-            work<<<1, 32, 0, second>>>(out, 1);
+            work<<<1, 1024, 0, second>>>(out, 1);
             CHECK(cudaStreamSynchronize(second));
             *static_cast<volatile uint32_t *>(flag) = 1;
         } else {
@@ -207,7 +207,7 @@ static void handshake(bool from_other_thread, bool by_host)
 
 int main(int argc, char **argv)
 {
-    out = zeroed(32);
+    out = zeroed(1024);
     run_cases(argc, argv,
               {
                   { "direct_calls", direct_calls },
@@ -219,6 +219,7 @@ int main(int argc, char **argv)
                   { "contexts", contexts },
                   { "one_thread", [] { handshake(false, false); } },
                   { "two_threads", [] { handshake(true, false); } },
+                  { "raise_once", [] { raise_flag<<<1, 1024>>>(out), cudaDeviceSynchronize(); } },
                   { "persistent", [] { handshake(false, true); } },
               });
     print_checksum(out, 32);
