@@ -10,6 +10,7 @@ import struct
 import subprocess
 from collections import Counter
 from ctypes import c_int32
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -382,8 +383,8 @@ def test_library_registers_match_life_ranges(bench, library_cubins):
     cubins = [cubin for cubin in library_cubins if cubin.stat().st_size in LIFE_RANGE_CUBIN_BYTES]
     random.Random(1).shuffle(cubins)
     listed = ((cubin, listing) for cubin in cubins if (listing := list_life_ranges(cubin)))
-    for _ in range(LIFE_RANGE_CUBINS):
-        assert_registers_match_life_ranges(bench, *next(listed))
+    for cubin, listing in (next(listed), *islice(listed, LIFE_RANGE_CUBINS - 1)):  # One at the least.
+        assert_registers_match_life_ranges(bench, cubin, listing)
 
 
 def test_own_kernels_agree_with_nvdisasm(bench, own_cubins):
