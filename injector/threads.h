@@ -35,19 +35,21 @@ static inline void guest_leave(const struct guest_visit *visit)
 /* The thread takes none of the program's signals. Returns 0 or a negative errno. */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
 
-static inline pthread_mutex_t *mutex_lock(pthread_mutex_t *mutex)
+typedef pthread_mutex_t *held_mutex;
+
+static inline held_mutex mutex_lock(pthread_mutex_t *mutex)
 {
     pthread_mutex_lock(mutex);
     return mutex;
 }
 
-static inline void mutex_unlock_auto(pthread_mutex_t **mutex)
+static inline void mutex_unlock_auto(held_mutex *mutex)
 {
     pthread_mutex_unlock(*mutex);
 }
 
 /* Holds the mutex until the end of the scope. */
-#define HOLD(mutex) pthread_mutex_t *held_ __attribute__((cleanup(mutex_unlock_auto), unused)) = mutex_lock(mutex)
+#define HOLD(mutex) held_mutex held_ __attribute__((cleanup(mutex_unlock_auto), unused)) = mutex_lock(mutex)
 
 /* Returns false once the deadline, on the monotonic clock, has passed. */
 static inline bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns)
