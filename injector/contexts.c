@@ -24,7 +24,8 @@ static struct context *add(CUcontext handle, const struct device *device)
     if (context || !(context = malloc(sizeof *context)))
         return context;
     *context = (struct context){ .handle = handle, .device = device, .quiet = QUIET_INITIALIZER, .next = newest };
-    return newest = context;
+    newest = context;
+    return context;
 }
 
 struct context *contexts_get(CUcontext handle)

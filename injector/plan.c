@@ -15,7 +15,7 @@ static enum skip_reason choose_twin(struct plan *plan, struct twin **out, struct
     if (!plan->has_ordinal || !selection_wants_launch(&settings.selection, function->kernel->launch_count++))
         return SKIP_NOT_SELECTED;
     const struct obstacle *obstacle = function->obstacle.reason ? &function->obstacle : plan->obstacle;
-    if (obstacle) {
+    if (obstacle && obstacle->reason) {
         *why = obstacle->why;
         return obstacle->reason;
     }

@@ -109,8 +109,9 @@ static struct kernel *get(const char *hash, const char *mangled_name, const stru
         return known;
     kernel->id = HASH_COUNT(kernels_by_key);
     kernel->name = cplus_demangle_v3(mangled_name, DMGL_ANSI) ?: strdup(mangled_name);
-    if (kernel->name)
-        HASH_ADD(hh, kernels_by_key, key, key_size, kernel);
+    if (!kernel->name)
+        return NULL;
+    HASH_ADD(hh, kernels_by_key, key, key_size, kernel);
     if (!kernel->hh.tbl)
         return NULL;
     examine_and_send(kernel, cubin, function);

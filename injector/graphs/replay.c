@@ -14,9 +14,17 @@ static _Thread_local struct replay {
     struct context *stream_context;
 } current;
 
-#define FOR_EACH_KERNEL(node)                                                                                       \
-    for (struct node *node = survey_begin(&current.exec->survey); node < survey_end(&current.exec->survey); node++) \
-        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL)
+static struct node *first_kernel_from(struct node *node)
+{
+    const struct node *end = survey_end(&current.exec->survey);
+    while (node < end && node->type != CU_GRAPH_NODE_TYPE_KERNEL)
+        node++;
+    return node < end ? node : NULL;
+}
+
+#define FOR_EACH_KERNEL(node)                                                                 \
+    for (struct node * (node) = first_kernel_from(survey_begin(&current.exec->survey)); node; \
+         (node) = first_kernel_from((node) + 1))
 
 static void prepare_node(const struct node *node, uint32_t correlation_id)
 {
