@@ -123,3 +123,11 @@ def test_a_lock_within_a_warp_loses_nothing_in_a_tiny_ring(lab, tier):
     assert_same(traced_accesses(trace, "locked", "kind != 'atomic'"), expected)
     [(records,)] = trace.rows("SELECT records FROM launches")
     assert 2 * records / TINY_RING_CELLS > 2000, "a record takes two cells or more"
+
+
+def test_warps_drop_records_while_the_reader_is_stopped_and_count_them(lab):
+    trace = lab.trace("accesses", "stopped", collect="accesses", GPUTRACE_STALL_MS=500, **TINY_RING)
+    assert trace.process.stdout.split()[-1] == lab.untraced("accesses", "stopped").stdout.split()[-1]
+    (kept, lost), after = trace.rows("SELECT records, records_lost FROM launches ORDER BY seq")
+    assert lost > 0
+    assert (after, trace.causes()) == ((kept + lost, 0), {"records_dropped": lost})

@@ -1,4 +1,8 @@
 // Kernels whose every access test_accesses.py works out for itself. Volatile keeps them as they are written.
+#include <csignal>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "check.cuh"
 
 typedef volatile uint32_t word;
@@ -118,6 +122,21 @@ static void launch_locked(uint32_t *data)
     CHECK(cudaMemset(data, 0, sizeof host));
 }
 
+// Stops the whole process, and so the rings' reader, while a kernel is writing to them.
+static void launch_while_stopped(uint32_t *data)
+{
+    diverged<<<8, 128>>>(data, 8000);
+    if (!fork()) {
+        kill(getppid(), SIGSTOP);
+        sleep(3);
+        kill(0, SIGCONT);
+        _exit(0);
+    }
+    wait(nullptr);
+    CHECK(cudaDeviceSynchronize());
+    diverged<<<8, 128>>>(data, 8000);
+}
+
 int main(int argc, char **argv)
 {
     const size_t words = 60000;
@@ -133,6 +152,7 @@ int main(int argc, char **argv)
                   { "spaces", [&] { spaces<<<1, 64>>>(data); } },
                   { "crowded", [&] { crowded<<<1, 1024>>>(data); } },
                   { "diverged", [&] { diverged<<<8, 128>>>(data, 400); } },
+                  { "stopped", [&] { launch_while_stopped(data); } },
                   { "locked", [&] { launch_locked(data); } },
               });
     print_checksum(data, words);
