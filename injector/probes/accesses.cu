@@ -84,6 +84,7 @@ static __device__ __forceinline__ void poll_reader(const twin_argument &argument
 static __device__ __forceinline__ bool reserve_cells(const twin_argument &argument, uint32_t ring, uint32_t count,
                                                      uint32_t &position)
 {
+    uint32_t last_chance = UINT32_MAX;
     for (bool reserved = false;;) {
         uint2 cursor = load_pair_now(device_cursor(argument, ring) + offsetof(ring_device_cursor, freed));
         bool silent = lanes_where(cursor.y > argument.patience_polls);
@@ -96,7 +97,9 @@ static __device__ __forceinline__ bool reserve_cells(const twin_argument &argume
         if (lanes_where(reserved && ahead + int32_t(count) <= int32_t(argument.cell_count)))
             return !lanes_where(ahead < 0);
         poll_reader(argument, ring);
-        if (silent) {
+        // The silence may be an earlier kernel's, so only a poll made since this warp came confirms it.
+        last_chance = min(last_chance, max(cursor.y, argument.patience_polls));
+        if (lanes_where(cursor.y > last_chance)) {
             if (reserved)
                 store_now(host_cursor(argument, ring) + offsetof(ring_host_cursor, abandoned), 1);
             return false;
