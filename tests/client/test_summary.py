@@ -145,6 +145,12 @@ def test_an_empty_trace_names_a_tool_that_may_have_hidden_the_program(user, comm
     assert hint in line if hint else line.endswith("the program never used CUDA")
 
 
+def test_a_profiler_is_named_even_though_it_uses_cuda_itself(user):
+    (user.folder / "c").write_bytes(session_capture([], command="nsys profile ./app"))
+    [line] = facts(user("replay", "c").stderr, "Empty")
+    assert "took the place of gputrace" in line
+
+
 def test_an_empty_trace_without_a_gpu_is_explained(user):
     result = user("run", "echo", "own", env={"CUDA_VISIBLE_DEVICES": ""})
     assert (result.returncode, result.stdout) == (0, "own\n")
