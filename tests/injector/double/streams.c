@@ -109,7 +109,11 @@ void streams_wait_for_idle(CUcontext context)
 API(cuCtxSynchronize_v2, (CUcontext context), context)
 {
     CUcontext context = in->ctx ?: context_current();
+    /* This wait is no cancellation point, so only the injector could act on a pending cancellation. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     streams_wait_for_idle(context);
+    pthread_setcancelstate(cancel_state, NULL);
     return context_check(context);
 }
 
