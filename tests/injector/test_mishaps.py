@@ -169,11 +169,17 @@ def test_any_one_call_of_the_driver_may_fail(lab, daemons, background, landmarks
         assert_right_or_explained(service.database, job.pid)
         return result.stderr.split()[2:]
 
-    failed = set()
-    with ThreadPoolExecutor(4) as pool:
+    def fail_each_call(pool):
         for first in itertools.count(1, 8):
             functions = list(itertools.chain(*pool.map(fail_call, range(first, first + 8))))
-            failed.update(functions)
             if not functions:
-                break
+                return
+            yield from functions
+
+    # The collector's calls come in another order in each run, so one sweep may miss some.
+    failed = set()
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(6):
+            if not landmarks <= failed:
+                failed.update(fail_each_call(pool))
     assert landmarks <= failed
