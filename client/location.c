@@ -6,8 +6,8 @@
 #include <sys/utsname.h>
 
 #include "client/cli.h"
-#include "client/envelope.h"
 #include "common/shell.h"
+#include "proto/envelope.h"
 #include "proto/socket.h"
 
 #define DEFAULT_DATABASE "gputrace.db"

@@ -8,6 +8,7 @@
 #include "daemon/requests.h"
 #include "daemon/server.h"
 #include "daemon/session.h"
+#include "proto/envelope.h"
 
 /* Reading pauses while both are exceeded, so a lone client has a deep queue and a quiet one is never held up. */
 #define PEER_BACKLOG_BYTES (1U << 20)
@@ -66,7 +67,7 @@ void peer_answer(struct peer *peer, const Wire__Envelope *answer)
 void peer_answer_stored(struct peer *peer)
 {
     Wire__Stored stored = WIRE__STORED__INIT;
-    peer_answer(peer, &ANSWER(STORED, stored, &stored));
+    peer_answer(peer, &ENVELOPE(STORED, stored, &stored));
 }
 
 static void on_loss_stored(struct job *job)
@@ -99,7 +100,7 @@ void peer_refuse(struct peer *peer, const char *cause, const char *message)
         return;
     Wire__Refusal refusal = WIRE__REFUSAL__INIT;
     refusal.message = (char *)message;
-    peer_answer(peer, &ANSWER(REFUSAL, refusal, &refusal));
+    peer_answer(peer, &ENVELOPE(REFUSAL, refusal, &refusal));
     if (cause && peer->session)
         peer_store_loss(peer, cause, message);
     peer_close(peer);

@@ -9,12 +9,6 @@ struct session;
 
 #define CAUSE_CUT_SHORT "process_cut_short"
 
-/* An envelope around `message`, which lasts until the end of the block. */
-#define ANSWER(KIND, field, message)                                                 \
-    ((Wire__Envelope){ .base = PROTOBUF_C_MESSAGE_INIT(&wire__envelope__descriptor), \
-                       .body_case = WIRE__ENVELOPE__BODY_##KIND,                     \
-                       .field = (message) })
-
 enum process_state {
     PROCESS_NONE,
     PROCESS_RUNNING,

@@ -6,6 +6,7 @@
 #include "daemon/check.h"
 #include "daemon/server.h"
 #include "daemon/session.h"
+#include "proto/envelope.h"
 
 struct request {
     struct peer *peer;
@@ -23,7 +24,7 @@ static void answer_hello(struct peer *peer)
     welcome.version = WIRE_VERSION;
     welcome.database_path = peer->account->database_path;
     peer->account->is_open = true;
-    peer_answer(peer, &ANSWER(WELCOME, welcome, &welcome));
+    peer_answer(peer, &ENVELOPE(WELCOME, welcome, &welcome));
 }
 
 static void answer_session_start(struct peer *peer, int64_t session_id)
@@ -31,7 +32,7 @@ static void answer_session_start(struct peer *peer, int64_t session_id)
     Wire__SessionStarted started = WIRE__SESSION_STARTED__INIT;
     started.session_id = session_id;
     started.token = peer->session->token;
-    peer_answer(peer, &ANSWER(SESSION_STARTED, session_started, &started));
+    peer_answer(peer, &ENVELOPE(SESSION_STARTED, session_started, &started));
 }
 
 static void on_request_stored(struct job *job)
@@ -122,7 +123,7 @@ static int handle_progress_request(struct request *request)
     progress.records = session->committed.records;
     progress.stored_bytes = session->committed.stored_bytes;
     if (connection_keeps_up(peer->connection))
-        peer_answer(peer, &ANSWER(PROGRESS, progress, &progress));
+        peer_answer(peer, &ENVELOPE(PROGRESS, progress, &progress));
     return 0;
 }
 

@@ -11,10 +11,10 @@
 #include <utlist.h>
 
 #include "client/cli.h"
-#include "client/envelope.h"
 #include "client/recording/private_daemon.h"
 #include "common/clock.h"
 #include "common/macros.h"
+#include "proto/envelope.h"
 #include "proto/socket.h"
 
 enum {

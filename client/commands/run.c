@@ -6,7 +6,6 @@
 #include "client/capture/relay.h"
 #include "client/cli.h"
 #include "client/commands/commands.h"
-#include "client/envelope.h"
 #include "client/installation.h"
 #include "client/output/units.h"
 #include "client/recording/gpu_presence.h"
@@ -16,6 +15,7 @@
 #include "client/selection_options.h"
 #include "common/clock.h"
 #include "common/shell.h"
+#include "proto/envelope.h"
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 #define NVTX_VARIABLE "NVTX_INJECTION64_PATH"

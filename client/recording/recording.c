@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "client/cli.h"
-#include "client/envelope.h"
 #include "client/reports/summary.h"
+#include "proto/envelope.h"
 #include "proto/socket.h"
 
 enum {
