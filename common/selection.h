@@ -11,7 +11,24 @@
 enum collector {
     COLLECT_COUNTS = 1 << 0,
     COLLECT_ACCESSES = 1 << 1,
+    COLLECT_MEMORY = 1 << 2,
+    COLLECT_INSTRUCTIONS = 1 << 3,
+    COLLECT_VALUES = 1 << 4,
+    COLLECT_POSITIONS = 1 << 5,
+    COLLECT_WARPS = 1 << 6,
 };
+
+/* From `first` up to, and without, `end`. Zeroed, it holds every number. */
+struct interval {
+    bool is_set;
+    uint64_t first;
+    uint64_t end;
+};
+
+static inline bool interval_holds(struct interval interval, uint64_t number)
+{
+    return !interval.is_set || (interval.first <= number && number < interval.end);
+}
 
 enum {
     /* The injector cuts longer names. */
@@ -28,6 +45,15 @@ struct selection {
     uint64_t every;    /* 0 and 1 both mean each launch. */
     char *range;       /* The name of an NVTX range, or NULL. */
     bool profiler_api;
+    struct interval seq;
+    struct interval pc;
+    struct interval blocks;
+    unsigned spaces;    /* A bit for each enum memory_space; 0 for all. */
+    uint64_t max_bytes; /* 0 for the default. */
+    bool drops_when_full;
+    bool timestamps;
+    bool guards;      /* Also count each instruction without the lanes whose guard is false. */
+    char *probe_path; /* The user's source file, or NULL. */
 };
 
 /* Sets one option by its name without dashes. `value` is NULL for an option that takes none. */
@@ -47,5 +73,11 @@ bool selection_wants_kernel(const struct selection *selection, const char *mangl
 
 /* `ordinal` numbers one kernel's launches from 0. After `skip`, every `every`th is wanted, `launches` in all. */
 bool selection_wants_launch(const struct selection *selection, uint64_t ordinal);
+
+/* The session's size cap. */
+static inline uint64_t selection_max_bytes(const struct selection *selection)
+{
+    return selection->max_bytes ?: UINT64_C(10) << 30;
+}
 
 void selection_release(struct selection *selection);

@@ -79,7 +79,7 @@ static void count_launch(struct launch *launch)
     struct block_count *counts = (void *)buffer_reserve(&scratch, kernel->block_count * sizeof *counts);
     if (!counts)
         return;
-    struct slot_records records = slots_sum(launch->context->slots, launch->slot, counts, kernel->block_count);
+    struct slot_head records = slots_sum(launch->context->slots, launch->slot, counts, kernel->block_count);
     /* Swapping a launch is no promise of the driver's. Every warp runs the first block, so this shows that it held. */
     if (counts[0].warps != shape_warps(&launch->shape) ||
         launch_counts_encode(&launch->counts, counts, kernel->block_count))

@@ -52,7 +52,7 @@ struct launch {
     /* The collector's. */
     bool is_counted;
     struct buffer counts;
-    struct slot_records records;
+    struct slot_head records;
 
     struct launch *prev, *next;
     UT_hash_handle by_key;

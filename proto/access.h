@@ -54,8 +54,15 @@ struct access {
     uint8_t form;            /* enum access_form */
 };
 
+/* When and where a record was made. The time is the GPU's own. */
+struct access_stamp {
+    uint64_t time_ns;
+    uint32_t sm;
+};
+
 struct access_batch {
     struct access *accesses;
+    struct access_stamp *stamps; /* One for each access, or NULL. */
     uint32_t count;
     uint64_t *listed;
     uint32_t listed_count;

@@ -50,7 +50,7 @@ void counter_probe_take_uniforms(struct counter_probe *probe, struct reservation
 
 static uint32_t counter_offset(uint32_t block, size_t field)
 {
-    return sizeof(struct slot_records) + block * sizeof(struct slot_counter) + field;
+    return sizeof(struct slot_head) + block * sizeof(struct slot_counter) + field;
 }
 
 static void set_constants(struct sass_writer *writer, unsigned r)

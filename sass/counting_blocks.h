@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sass/cfg.h"
+#include "sass/scope.h"
 
 struct counting_block {
     uint32_t first; /* Index of its first instruction. */

@@ -15,3 +15,13 @@ void loan_end(const struct loan *loan, struct sass_writer *writer);
 
 /* Copies what the kernel has in `source` to a lent register. It can be used after sass_wait. */
 void loan_read_register(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source);
+
+/* The same for a uniform register. */
+void loan_read_uniform(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source);
+
+/*
+ * The rest is for a loan of compiled code, and holds even after that code has run. This makes `destination` what the
+ * kernel has in `source`, negation and all. It overwrites the lent register `scratch`, and the other predicates.
+ */
+void loan_read_predicate(const struct loan *loan, struct sass_writer *writer, unsigned destination,
+                         struct sass_predicate source, unsigned scratch);

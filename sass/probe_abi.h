@@ -54,6 +54,13 @@ enum {
     PROBE_SITE_GENERIC = 1 << 26,
 };
 
+/* A site in another stream than that of accesses has this space. */
+enum {
+    PROBE_SPACE_OF_STREAM = MEMORY_CONSTANT,
+    PROBE_SITE_STREAM_SHIFT = 21, /* Three bits: an enum stream. */
+    PROBE_SITE_PART_SHIFT = 26,   /* Six bits. A record whose part is not 0 is dropped if the one before it was. */
+};
+
 /* A site has no bits to spare, so these take values that its fields have left. */
 enum {
     PROBE_KIND_TRIMMED_LOAD = 3, /* As ACCESS_TRIMMED. */

@@ -29,9 +29,11 @@ struct probe_needs {
     uint32_t local_bytes;
     /* Compiled code: it uses any predicate and scoreboard, has its registers in fours, and leaves its R1 alone. */
     bool compiled;
+    bool uses_any_predicate; /* An emitted probe may then use them all. They are held in the register after its own. */
+    bool keeps_registers;    /* Between probes, if they are spare ones. All other loans share theirs. */
 };
 
-/* Registers that are the probe's from loan_begin to loan_end. Spare ones keep their values between probes, too. */
+/* Registers that are the probe's from loan_begin to loan_end. */
 struct loan {
     struct probe_needs needs;
     unsigned first_register;

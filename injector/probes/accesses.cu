@@ -161,11 +161,11 @@ static __device__ __forceinline__ void write_record(const twin_argument &argumen
 
     pattern found = find_pattern(address, mask);
     uint32_t ring = (block_index() * warps_per_block() + warp_index()) & argument.ring_mask;
-    count_record(argument, ring, offsetof(slot_records, produced));
+    count_record(argument, ring, offsetof(slot_head, produced));
     uint32_t position = 0;
     uint32_t more_cells = found.row_shift == ACCESS_LISTED ? __popc(mask) : is_copy(site) * RING_COPY_CELLS;
     if (!reserve_cells(argument, ring, RING_RECORD_CELLS + more_cells, position)) {
-        count_record(argument, ring, offsetof(slot_records, dropped));
+        count_record(argument, ring, offsetof(slot_head, dropped));
         return;
     }
 

@@ -100,7 +100,7 @@ static uint32_t slot_bytes(struct slot slot)
 
 static struct slot shape_slot(uint32_t block_count, uint64_t grid_warps, uint32_t striped_bytes)
 {
-    size_t bytes = sizeof(struct slot_records) + block_count * sizeof(struct slot_counter);
+    size_t bytes = sizeof(struct slot_head) + block_count * sizeof(struct slot_counter);
     struct slot slot = { .stripe_count = 1, .stripe_bytes = ALIGN_UP(bytes, CACHE_LINE_BYTES) };
     while (slot.stripe_count < MIN(grid_warps / WARPS_PER_STRIPE, MOST_STRIPES) &&
            2 * slot_bytes(slot) <= striped_bytes)
@@ -205,13 +205,13 @@ CUresult slots_fetch(struct slots *slots)
     return result;
 }
 
-struct slot_records slots_sum(const struct slots *slots, struct slot slot, struct block_count *counts,
+struct slot_head slots_sum(const struct slots *slots, struct slot slot, struct block_count *counts,
                               uint32_t block_count)
 {
-    struct slot_records total = { 0 };
+    struct slot_head total = { 0 };
     memset(counts, 0, block_count * sizeof *counts);
     for (uint32_t stripe = 0; stripe < slot.stripe_count; stripe++) {
-        const struct slot_records *records = (const void *)(slots->mirror + slot.offset + stripe * slot.stripe_bytes);
+        const struct slot_head *records = (const void *)(slots->mirror + slot.offset + stripe * slot.stripe_bytes);
         const struct slot_counter *counters = (const void *)(records + 1);
         total.produced += records->produced;
         total.dropped += records->dropped;

@@ -32,5 +32,5 @@ struct slot_argument slots_describe(const struct slots *slots, struct slot slot)
 void slots_mark(struct slots *slots, struct slot slot);
 bool slots_need_fetch(struct slots *slots);
 CUresult slots_fetch(struct slots *slots);
-struct slot_records slots_sum(const struct slots *slots, struct slot slot, struct block_count *counts,
+struct slot_head slots_sum(const struct slots *slots, struct slot slot, struct block_count *counts,
                               uint32_t block_count);

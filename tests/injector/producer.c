@@ -86,7 +86,7 @@ static void encode(struct claim *claim, struct sample sample)
 bool producer_claim(const struct twin_argument *argument, uint32_t ring, struct sample sample, struct claim *out)
 {
     const struct slot_argument *slot = &argument->slot;
-    struct slot_records *records = (void *)(slot->address + (uint64_t)(ring & slot->stripe_mask) * slot->stripe_bytes);
+    struct slot_head *records = (void *)(slot->address + (uint64_t)(ring & slot->stripe_mask) * slot->stripe_bytes);
     *out = (struct claim){ .argument = argument, .ring = ring };
     encode(out, sample);
     __atomic_fetch_add(&records->produced, 1, __ATOMIC_RELAXED);

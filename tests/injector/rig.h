@@ -21,7 +21,7 @@ enum {
 
 struct rig {
     struct twin_argument argument;
-    struct slot_records records;
+    struct slot_head records;
     struct ring rings[RIG_MOST_RINGS];
     _Alignas(8) uint8_t device_cursors[RIG_MOST_RINGS][RING_CURSOR_BYTES];
     _Alignas(8) uint8_t host_cursors[RIG_MOST_RINGS][RING_CURSOR_BYTES];

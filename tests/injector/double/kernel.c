@@ -67,7 +67,7 @@ static void count_blocks(const struct kernel_run *run)
     uint64_t warps = shape_warps_per_block(&run->shape), absent_lanes = 32 * warps - block[0] * block[1] * block[2];
     for (uint64_t stripe = 0; stripe <= slot->stripe_mask; stripe++) {
         uint64_t blocks = (shape_blocks(&run->shape) + slot->stripe_mask - stripe) / (slot->stripe_mask + 1);
-        struct slot_records *records = (void *)(slot->address + stripe * slot->stripe_bytes);
+        struct slot_head *records = (void *)(slot->address + stripe * slot->stripe_bytes);
         struct slot_counter *counters = (void *)(records + 1);
         for (size_t i = 0; i < (slot->stripe_bytes - sizeof *records) / sizeof *counters; i++) {
             uint64_t runs = blocks * (i ? run->job.trips : 1);

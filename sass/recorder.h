@@ -1,0 +1,34 @@
+/* The compiled probe that writes a record to the rings, and the calls to it. A twin has one, which its probes share. */
+#pragma once
+
+#include "proto/records.h"
+#include "sass/linker.h"
+#include "sass/probe.h"
+#include "sass/probe_abi.h"
+
+/* As a probe, it wants no place. It comes before those that use it. */
+struct recorder {
+    struct probe probe;
+    const struct compiled_probe *code;
+    struct loan loan;
+    uint32_t pc;
+};
+
+/* Pairs among the loan's registers, which a call takes. It overwrites all that the loan lends. */
+enum {
+    CALL_VALUE = 2,
+    CALL_SITE_AND_ENABLED = 4,
+    CALL_RETURN_PC = 6,
+};
+
+void recorder_init(struct recorder *recorder, const struct compiled_probe *code);
+
+/* Calls the probe with the pairs above, of which it sets the last. The loan must have begun. */
+void recorder_emit_call(const struct recorder *recorder, struct sass_writer *writer);
+
+/* The site of a record in any stream but that of accesses. `index` is the instruction's. */
+static inline uint32_t recorder_site(enum stream stream, uint32_t index, unsigned part)
+{
+    return index | PROBE_SPACE_OF_STREAM << PROBE_SITE_SPACE_SHIFT | stream << PROBE_SITE_STREAM_SHIFT |
+           part << PROBE_SITE_PART_SHIFT;
+}

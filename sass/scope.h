@@ -1,0 +1,21 @@
+/* The part of a kernel's work that is measured. Zeroed, it is all of it. */
+#pragma once
+
+#include "common/memory_kinds.h"
+#include "common/selection.h"
+
+struct scope {
+    struct interval pc;
+    unsigned spaces;     /* A bit for each enum memory_space; 0 for all. */
+    bool selects_blocks; /* The slot_argument then says which. */
+};
+
+static inline bool scope_has_pc(const struct scope *scope, uint32_t pc)
+{
+    return interval_holds(scope->pc, pc);
+}
+
+static inline bool scope_has_space(const struct scope *scope, enum memory_space space)
+{
+    return !scope->spaces || (scope->spaces >> space & 1);
+}
