@@ -5,6 +5,7 @@
 
 #include "common/macros.h"
 #include "sass/slot.h"
+#include "sass/stripe.h"
 
 /* The probe's registers, from the first that it is lent. */
 enum {
@@ -19,7 +20,9 @@ int counter_probe_reserve(struct counter_probe *probe, struct reservation *reser
 {
     probe->keeps_address = !reservation->spills && !reservation->usage.calls_out;
     probe->uniform_count = 0;
-    return reservation_lend(reservation, (struct probe_needs){ .registers = REGISTER_COUNT }, &probe->loan, why);
+    return reservation_lend(
+        reservation, (struct probe_needs){ .registers = REGISTER_COUNT, .keeps_registers = probe->keeps_address },
+        &probe->loan, why);
 }
 
 static bool take_uniform_counter(struct counter_probe *probe, struct reservation *reservation, uint32_t block)
@@ -44,8 +47,29 @@ void counter_probe_take_uniforms(struct counter_probe *probe, struct reservation
         deepest = MAX(deepest, blocks[i].loop_depth);
     for (int64_t depth = deepest; depth >= least_depth; depth--)
         for (uint32_t i = 0; i < count; i++)
-            if (blocks[i].loop_depth == depth && !take_uniform_counter(probe, reservation, i))
+            if (blocks[i].is_selected && blocks[i].loop_depth == depth && !take_uniform_counter(probe, reservation, i))
                 return;
+}
+
+/* Any instruction of the block sees the same lanes, so the choice is by cost. */
+uint32_t counter_probe_choose_site(const struct cfg *cfg, const struct counting_block *block)
+{
+    uint32_t last = block->first + block->length - 1;
+    enum sass_flow end = cfg->instructions[last].flow;
+    if (block->is_collective)
+        return last;
+    /* While the warp would only be waiting for a load, counting is free. */
+    uint64_t loading = 0;
+    for (uint32_t i = block->first; i <= last; i++) {
+        const struct sass_instruction *at = &cfg->instructions[i];
+        if (sass_get(at->word, SASS_WAIT_MASK) & loading)
+            return i;
+        if (at->memory == SASS_MEMORY_DECODED && at->access.space == MEMORY_GLOBAL)
+            loading |= 1U << sass_get(at->word, SASS_WRITE_SCOREBOARD);
+    }
+    /* A branch that is taken from the trampoline saves the branch back. */
+    bool jumps = end == SASS_FLOW_BRANCH || end == SASS_FLOW_EXIT;
+    return jumps && block->first ? last : block->first;
 }
 
 static uint32_t counter_offset(uint32_t block, size_t field)
@@ -62,16 +86,9 @@ static void set_constants(struct sass_writer *writer, unsigned r)
 
 static void find_stripe(const struct counter_probe *probe, struct sass_writer *writer)
 {
-    unsigned r = probe->loan.first_register, stripe_mask = r + ONE, stripe_bytes = r + ONE + 1;
-    SASS_EMIT(writer, OP_READ_SM, r + AMOUNT);
+    unsigned r = probe->loan.first_register;
     SASS_EMIT(writer, OP_READ_LANES_BELOW, r + LANES_BELOW);
-    SASS_EMIT(writer, OP_LOAD_CONSTANT_PAIR, r + STRIPE,
-              probe->argument_offset + offsetof(struct slot_argument, address));
-    SASS_EMIT(writer, OP_LOAD_CONSTANT_PAIR, stripe_mask,
-              probe->argument_offset + offsetof(struct slot_argument, stripe_mask));
-    sass_wait(writer);
-    SASS_EMIT(writer, OP_AND, r + AMOUNT, r + AMOUNT, stripe_mask);
-    SASS_EMIT(writer, OP_MULTIPLY_ADD_WIDE, r + STRIPE, r + AMOUNT, stripe_bytes, r + STRIPE);
+    stripe_emit_find(probe->frame, writer, r + STRIPE, r + ONE, probe->loan.predicate);
     set_constants(writer, r);
 }
 

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "sass/counting_blocks.h"
-#include "sass/loan.h"
+#include "sass/probe.h"
 
 enum {
     COUNTER_MAX_UNIFORM_BLOCKS = 16,
@@ -19,7 +18,7 @@ struct uniform_counter {
 
 struct counter_probe {
     struct loan loan;
-    uint32_t argument_offset; /* In constant bank 0. */
+    const struct twin_frame *frame;
     bool keeps_address;       /* Its registers are set once, at the kernel's entry. */
     unsigned uniform_scratch; /* A pair: the number 1, and a temporary. */
     unsigned uniform_count;
@@ -31,6 +30,9 @@ int counter_probe_reserve(struct counter_probe *probe, struct reservation *reser
 /* Gives uniform registers, while they last, to the blocks at least `least_depth` loops deep, deepest first. */
 void counter_probe_take_uniforms(struct counter_probe *probe, struct reservation *reservation,
                                  const struct counting_block *blocks, uint32_t count, uint32_t least_depth);
+
+/* The index of the instruction at which the block is best counted. */
+uint32_t counter_probe_choose_site(const struct cfg *cfg, const struct counting_block *block);
 
 void counter_probe_emit_entry(const struct counter_probe *probe, struct sass_writer *writer);
 void counter_probe_emit_count(const struct counter_probe *probe, struct sass_writer *writer, uint32_t block);

@@ -48,6 +48,8 @@ struct sass_predicate {
     bool uniform;
 };
 
+#define SASS_ALWAYS ((struct sass_predicate){ .index = SASS_PT })
+
 /* The address is `base * scale + uniform + offset`. A shared or local one is then cut to 24 bits. */
 struct sass_access {
     enum memory_space space;

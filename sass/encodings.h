@@ -46,7 +46,20 @@ enum sass_op {
     OP_UNIFORM_MOVE_VALUE,    /* Ud, value */
     OP_UNIFORM_COUNT_ZEROS,   /* Ud, Ua */
     OP_UNIFORM_ADD_WIDE,      /* Ud pair, Ua, Uc pair */
+    OP_READ_SPECIAL,          /* d, an enum sass_special */
+    OP_MULTIPLY_ADD,          /* d, a, b, c */
+    OP_SUBTRACT,              /* d, a, b */
+    OP_TEST_BELOW,            /* pd, a, b: a < b, unsigned */
+    OP_COPY_PREDICATE,        /* pd, p, whether p is negated */
+    OP_LANES_WHERE,           /* d, p, whether p is negated */
     OP_COUNT,
+};
+
+enum sass_special {
+    SASS_SPECIAL_LANE = 0x00,
+    SASS_SPECIAL_BLOCK_X = 0x25,
+    SASS_SPECIAL_BLOCK_Y = 0x26,
+    SASS_SPECIAL_BLOCK_Z = 0x27,
 };
 
 enum {

@@ -24,10 +24,9 @@ static bool is_local_access(const struct sass_instruction *instruction)
     return instruction->memory == SASS_MEMORY_DECODED && instruction->access.space == MEMORY_LOCAL;
 }
 
-static bool reads_input(const struct sass_access *access)
+static bool is_input(const struct sass_access *access)
 {
-    return access->base == SASS_RZ && access->kind == MEMORY_LOAD &&
-           (size_t)access->offset + access->width_bytes <= sizeof(struct probe_input);
+    return access->base == SASS_RZ && (size_t)access->offset + access->width_bytes <= sizeof(struct probe_input);
 }
 
 static bool breaks_rules(const struct sass_arch *arch, const struct sass_instruction *instruction)
@@ -38,7 +37,7 @@ static bool breaks_rules(const struct sass_arch *arch, const struct sass_instruc
     if (is_local_access(instruction)) {
         const struct sass_access *access = &instruction->access;
         return access->width_bytes > STACK_ALIGNMENT || access->uniform != arch->uniform_zero || access->offset < 0 ||
-               (access->base != SASS_STACK_POINTER && !reads_input(access));
+               (access->base != SASS_STACK_POINTER && !is_input(access));
     }
     if (instruction->memory == SASS_MEMORY_UNDECODED ||
         (instruction->memory == SASS_MEMORY_DECODED && instruction->access.space == MEMORY_SHARED))

@@ -166,3 +166,27 @@ void loan_read_register(const struct loan *loan, struct sass_writer *writer, uns
     else
         SASS_EMIT(writer, OP_MOVE, destination, source);
 }
+
+void loan_read_uniform(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source)
+{
+    unsigned place = source - loan->first_uniform;
+    if (loan->saves_uniforms && place < loan->needs.uniforms)
+        SASS_EMIT(writer, OP_LOAD_LOCAL, destination, loan->uniforms_offset + (int)place * SASS_REGISTER_BYTES);
+    else
+        SASS_EMIT(writer, OP_MOVE_FROM_UNIFORM, destination, source);
+}
+
+void loan_read_predicate(const struct loan *loan, struct sass_writer *writer, unsigned destination,
+                         struct sass_predicate source, unsigned scratch)
+{
+    bool is_saved =
+        !source.uniform || (loan->saves_uniform_predicates && source.index < loan->needs.uniform_predicates);
+    if (source.index != SASS_PT && is_saved) {
+        SASS_EMIT(writer, OP_LOAD_LOCAL, scratch, loan->predicates_offset + source.uniform * SASS_REGISTER_BYTES);
+        sass_wait(writer);
+        SASS_EMIT(writer, OP_RESTORE_PREDICATES, scratch);
+    } else if (source.index != SASS_PT) {
+        SASS_EMIT(writer, OP_FROM_UNIFORM_FLAG, source.index, source.index);
+    }
+    SASS_EMIT(writer, OP_COPY_PREDICATE, destination, source.index, source.negated);
+}

@@ -39,6 +39,7 @@ struct probe {
     uint32_t carried_bytes;
 };
 
+/* Only `wants` and `emit` are needed by all. */
 struct probe_kind {
     /* Takes its loans. It is called again, with a fresh reservation, if the twin has to spill. */
     int (*reserve)(struct probe *probe, struct reservation *reservation, struct failure *why);
@@ -47,7 +48,7 @@ struct probe_kind {
     /* It is for the probe to heed the frame's scope. */
     bool (*wants)(const struct probe *probe, const struct probe_site *site);
     void (*emit)(struct probe *probe, struct sass_writer *writer, const struct probe_site *site);
-    /* Optional. Whether the instruction is left out. The probe must want PLACE_BEFORE there, which it reaches last. */
+    /* Whether the instruction is left out. The probe must want PLACE_BEFORE there, which it reaches last. */
     bool (*replaces)(const struct probe *probe, const struct probe_site *site);
 };
 

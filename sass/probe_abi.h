@@ -5,7 +5,7 @@
  * run it together, and each finds a probe_input at address 0 of its local memory. It calls nothing,
  * and never parts the lanes: if some of them waited for others, the warp could turn to another of the program's
  * diverged paths, which shares the uniform registers that the probe is using. It leaves by one exit, which a
- * __syncwarp() at its end ensures. It only reads its input, and leaves shared memory alone.
+ * __syncwarp() at its end ensures. It leaves shared memory alone.
  */
 #pragma once
 
@@ -42,6 +42,7 @@ struct probe_input {
     uint32_t site;
     uint32_t enabled;       /* 0 in a lane that touches no memory. */
     struct probe_copy copy; /* Only set if the site's width is PROBE_WIDTH_OF_COPY. One lane is then enabled. */
+    uint32_t has_dropped;   /* The recorder's own, from one part of a record to the next. */
 };
 
 /* The fields of `site`. */
@@ -59,6 +60,11 @@ enum {
     PROBE_SPACE_OF_STREAM = MEMORY_CONSTANT,
     PROBE_SITE_STREAM_SHIFT = 21, /* Three bits: an enum stream. */
     PROBE_SITE_PART_SHIFT = 26,   /* Six bits. A record whose part is not 0 is dropped if the one before it was. */
+};
+
+/* The site of a position is an instruction's index, or this for lanes that leave. */
+enum {
+    PROBE_SITE_NOWHERE = -1,
 };
 
 /* A site has no bits to spare, so these take values that its fields have left. */

@@ -14,6 +14,17 @@ struct recorder {
     uint32_t pc;
 };
 
+/* A probe that has no loan of its own, and only calls a recorder. */
+struct caller {
+    struct probe probe;
+    const struct recorder *recorder;
+};
+
+static inline const struct recorder *recorder_of(const struct probe *caller)
+{
+    return ((const struct caller *)caller)->recorder;
+}
+
 /* Pairs among the loan's registers, which a call takes. It overwrites all that the loan lends. */
 enum {
     CALL_VALUE = 2,
@@ -25,6 +36,13 @@ void recorder_init(struct recorder *recorder, const struct compiled_probe *code)
 
 /* Calls the probe with the pairs above, of which it sets the last. The loan must have begun. */
 void recorder_emit_call(const struct recorder *recorder, struct sass_writer *writer);
+
+/* Stores one of those pairs at an offset in the probe_input. */
+void recorder_store_input(const struct loan *loan, struct sass_writer *writer, unsigned pair, size_t field);
+
+/* Sets CALL_SITE_AND_ENABLED, for the lanes where `condition` holds among the kernel's predicates. */
+void recorder_emit_site(const struct recorder *recorder, struct sass_writer *writer, uint32_t site,
+                        struct sass_predicate condition);
 
 /* The site of a record in any stream but that of accesses. `index` is the instruction's. */
 static inline uint32_t recorder_site(enum stream stream, uint32_t index, unsigned part)

@@ -16,14 +16,9 @@ enum {
 
 void reservation_init(struct reservation *reservation, const struct cfg *cfg, unsigned kernel_registers)
 {
-    *reservation = (struct reservation){ .cfg = cfg, .usage = usage_survey(cfg) };
+    *reservation = (struct reservation){ .cfg = cfg, .usage = usage_survey(cfg), .registers = kernel_registers };
     unsigned declared_end = MAX(kernel_registers, 2 * HIDDEN_REGISTERS) - HIDDEN_REGISTERS;
     reservation->usage.register_end = MAX(reservation->usage.register_end, declared_end);
-}
-
-unsigned loan_register_count(const struct loan *loan)
-{
-    return loan->first_register + loan->register_count + HIDDEN_REGISTERS;
 }
 
 static int find_clear_bits(uint64_t used, unsigned from, unsigned end, unsigned count, unsigned alignment)
@@ -34,28 +29,31 @@ static int find_clear_bits(uint64_t used, unsigned from, unsigned end, unsigned 
     return -ENOSPC;
 }
 
-static int take_uniforms(struct reservation *reservation, unsigned count)
+static int find_uniforms(const struct reservation *reservation, uint64_t used, unsigned count)
 {
-    if (reservation->borrows_uniforms)
-        return -ENOSPC;
-    int first =
-        find_clear_bits(reservation->usage.uniforms, FIRST_UNIFORM, reservation->cfg->arch->uniform_zero, count, 2);
-    if (first >= 0)
-        reservation->usage.uniforms |= bit_range(first, count);
-    return first;
+    return reservation->borrows_uniforms
+               ? -ENOSPC
+               : find_clear_bits(used, FIRST_UNIFORM, reservation->cfg->arch->uniform_zero, count, 2);
 }
 
 int reservation_take_uniform_pair(struct reservation *reservation)
 {
     /* A callee outside the kernel may use any of them. */
-    return reservation->usage.calls_out ? -ENOSPC : take_uniforms(reservation, 2);
+    if (reservation->usage.calls_out)
+        return -ENOSPC;
+    int first = find_uniforms(reservation, reservation->usage.uniforms | reservation->lent_uniforms, 2);
+    if (first >= 0)
+        reservation->usage.uniforms |= bit_range(first, 2);
+    return first;
 }
 
 static void lend_uniforms(struct reservation *reservation, struct loan *loan)
 {
-    int first = loan->needs.uniforms ? take_uniforms(reservation, loan->needs.uniforms) : 0;
+    unsigned count = loan->needs.uniforms;
+    int first = count ? find_uniforms(reservation, reservation->usage.uniforms, count) : 0;
     loan->saves_uniforms = first < 0;
     loan->first_uniform = first < 0 ? FIRST_UNIFORM : first;
+    reservation->lent_uniforms |= bit_range(loan->first_uniform, count);
 
     first =
         find_clear_bits(reservation->usage.uniform_predicates, 0, SASS_PREDICATES, loan->needs.uniform_predicates, 1);
@@ -66,7 +64,7 @@ static void lend_uniforms(struct reservation *reservation, struct loan *loan)
 static void lend_predicate(const struct reservation *reservation, struct loan *loan)
 {
     int unused = find_clear_bits(reservation->usage.predicates, 0, SASS_PREDICATES, 1, 1);
-    loan->saves_predicates = loan->needs.compiled || unused < 0;
+    loan->saves_predicates = loan->needs.compiled || loan->needs.uses_any_predicate || unused < 0;
     loan->predicate = loan->saves_predicates ? 0 : unused;
 }
 
@@ -87,14 +85,17 @@ static int lend_registers(struct reservation *reservation, struct loan *loan, st
             return FAIL(why, first, "it has no spare registers, and none that can be spilled");
         loan->first_register = first;
     }
-    usage->register_end = MAX(usage->register_end, loan->first_register + loan->register_count);
+    if (loan->needs.keeps_registers)
+        usage->register_end = MAX(usage->register_end, loan->first_register + loan->register_count);
+    reservation->registers =
+        MAX(reservation->registers, loan->first_register + loan->register_count + HIDDEN_REGISTERS);
     return 0;
 }
 
-/* Loans are never open at once, so each lays its bytes out from the stack pointer downwards. */
+/* Loans are never open at once, so each lays its bytes out downwards from the carried ones. */
 static int lend_stack(struct reservation *reservation, struct loan *loan, struct failure *why)
 {
-    int32_t offset = 0;
+    int32_t offset = -(int32_t)reservation->carried_bytes;
     loan->local_offset = offset -= ALIGN_UP(loan->needs.local_bytes, 8);
     loan->registers_offset = offset -= loan->saves_registers ? loan->register_count * SASS_REGISTER_BYTES : 0;
     loan->uniforms_offset = offset -= loan->saves_uniforms ? loan->needs.uniforms * SASS_REGISTER_BYTES : 0;
@@ -103,6 +104,12 @@ static int lend_stack(struct reservation *reservation, struct loan *loan, struct
         return FAIL(why, -ENOSPC, "it keeps no stack pointer below which to save registers");
     reservation->stack_bytes = MAX(reservation->stack_bytes, ALIGN_UP((uint32_t)-offset, 16));
     return 0;
+}
+
+int reservation_keep_stack(struct reservation *reservation, uint32_t bytes, struct failure *why)
+{
+    reservation->kept_bytes += ALIGN_UP(bytes, 16);
+    return reservation->usage.keeps_stack_pointer ? 0 : FAIL(why, -ENOSPC, "it keeps no stack pointer");
 }
 
 int reservation_lend(struct reservation *reservation, struct probe_needs needs, struct loan *out, struct failure *why)

@@ -18,7 +18,11 @@ struct reservation {
     struct usage usage;    /* With what has been reserved so far. */
     bool spills;           /* No spare registers are lent. */
     bool borrows_uniforms; /* No unused uniform registers are lent. */
-    uint32_t stack_bytes;
+    uint64_t lent_uniforms;
+    unsigned registers;     /* The least that the twin can declare. */
+    uint32_t carried_bytes; /* Just below the stack pointer, which no loan takes. */
+    uint32_t stack_bytes;   /* Below the stack pointer, those included. */
+    uint32_t kept_bytes;    /* At the very bottom of the stack. */
 };
 
 /* What a probe needs while it runs. */
@@ -30,10 +34,11 @@ struct probe_needs {
     /* Compiled code: it uses any predicate and scoreboard, has its registers in fours, and leaves its R1 alone. */
     bool compiled;
     bool uses_any_predicate; /* An emitted probe may then use them all. They are held in the register after its own. */
-    bool keeps_registers;    /* Between probes, if they are spare ones. All other loans share theirs. */
+    bool keeps_registers;    /* Between probes, if they are spare ones. Later loans share theirs. */
 };
 
-/* Registers that are the probe's from loan_begin to loan_end. */
+/* Registers that are the probe's from loan_begin to loan_end, by when it must have nothing in flight on any that it
+ * shares. */
 struct loan {
     struct probe_needs needs;
     unsigned first_register;
@@ -62,5 +67,5 @@ int reservation_lend(struct reservation *reservation, struct probe_needs needs, 
 /* Takes two uniform registers for the whole run of the kernel, and returns the first, or -ENOSPC. */
 int reservation_take_uniform_pair(struct reservation *reservation);
 
-/* The least register count that a twin with this loan can declare. */
-unsigned loan_register_count(const struct loan *loan);
+/* Takes local memory for the whole life of a thread, below all that the kernel and the loans can reach. */
+int reservation_keep_stack(struct reservation *reservation, uint32_t bytes, struct failure *why);

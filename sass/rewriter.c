@@ -1,4 +1,4 @@
-/* Decides where probes go, and builds a trampoline at each such place. */
+/* Finds the probes their registers, has the trampolines written, and edits the cubin to match. */
 #include "sass/rewriter.h"
 
 #include <errno.h>
@@ -6,10 +6,9 @@
 #include <stddef.h>
 
 #include "common/macros.h"
-#include "sass/access_probe.h"
-#include "sass/counter_probe.h"
-#include "sass/relocator.h"
+#include "sass/probe_abi.h"
 #include "sass/slot.h"
+#include "sass/trampolines.h"
 
 enum {
     MOST_REGISTERS = 255,
@@ -17,34 +16,34 @@ enum {
     MOST_COUNTERS = (1 << 23) / sizeof(struct slot_counter) - 1,
 };
 
-static const uint32_t NO_COUNTER = UINT32_MAX;
-
 struct rewriter {
     const struct rewrite_request *request;
     const struct cfg *cfg;
     struct cubin_edit *edit;
     struct rewrite_result *result;
+    struct twin_frame frame;
     struct sass_writer writer;
     struct reservation reservation;
     struct counter_probe counter;
-    struct loan access_loan;
-    uint32_t access_probe_pc;
-    uint32_t counters_emitted;
-    uint32_t *counter_at; /* For each instruction, the block that is counted there, or NO_COUNTER. */
 };
 
 static int reserve_in_tier(struct rewriter *rewriter, bool spills, struct failure *why)
 {
     const struct rewrite_request *request = rewriter->request;
-    reservation_init(&rewriter->reservation, rewriter->cfg, request->kernel->registers);
-    rewriter->reservation.spills = spills;
-    rewriter->reservation.borrows_uniforms = request->tier_is_forced && request->tier == TIER_SPILL;
-    int err = counter_probe_reserve(&rewriter->counter, &rewriter->reservation, why);
-    if (!err && request->access_probe)
-        err = reservation_lend(&rewriter->reservation, compiled_probe_needs(request->access_probe),
-                               &rewriter->access_loan, why);
-    unsigned needed = MAX(loan_register_count(&rewriter->counter.loan), loan_register_count(&rewriter->access_loan));
-    rewriter->result->registers = MAX(request->kernel->registers, needed);
+    struct reservation *reservation = &rewriter->reservation;
+    reservation_init(reservation, rewriter->cfg, request->kernel->registers);
+    reservation->spills = spills;
+    reservation->borrows_uniforms = request->tier_is_forced && request->tier == TIER_SPILL;
+    for (unsigned i = 0; i < request->probe_count; i++) {
+        request->probes[i]->frame = &rewriter->frame;
+        reservation->carried_bytes += request->probes[i]->carried_bytes;
+        request->probes[i]->carried_offset = -(int32_t)reservation->carried_bytes;
+    }
+    int err = counter_probe_reserve(&rewriter->counter, reservation, why);
+    for (unsigned i = 0; i < request->probe_count && !err; i++)
+        if (request->probes[i]->kind->reserve)
+            err = request->probes[i]->kind->reserve(request->probes[i], reservation, why);
+    rewriter->result->registers = reservation->registers;
     return err;
 }
 
@@ -79,136 +78,6 @@ static void reserve_uniform_counters(struct rewriter *rewriter)
     rewriter->result->uniform_counters = rewriter->counter.uniform_count;
 }
 
-/* Any instruction of the block sees the same lanes, so the choice is by cost. */
-static uint32_t choose_counter_site(const struct cfg *cfg, const struct counting_block *block)
-{
-    uint32_t last = block->first + block->length - 1;
-    enum sass_flow end = cfg->instructions[last].flow;
-    if (end == SASS_FLOW_COLLECTIVE_END)
-        return last;
-    /* While the warp would only be waiting for a load, counting is free. */
-    uint64_t loading = 0;
-    for (uint32_t i = block->first; i <= last; i++) {
-        const struct sass_instruction *at = &cfg->instructions[i];
-        if (sass_get(at->word, SASS_WAIT_MASK) & loading)
-            return i;
-        if (at->memory == SASS_MEMORY_DECODED && at->access.space == MEMORY_GLOBAL)
-            loading |= 1U << sass_get(at->word, SASS_WRITE_SCOREBOARD);
-    }
-    /* A branch that is taken from the trampoline saves the branch back. */
-    bool jumps = end == SASS_FLOW_BRANCH || end == SASS_FLOW_EXIT;
-    return jumps && block->first ? last : block->first;
-}
-
-static int place_counters(struct rewriter *rewriter, struct failure *why)
-{
-    const struct cfg *cfg = rewriter->cfg;
-    rewriter->counter_at = malloc(cfg->instruction_count * sizeof *rewriter->counter_at);
-    if (!rewriter->counter_at)
-        return FAIL(why, -ENOMEM, "out of memory");
-    for (uint32_t i = 0; i < cfg->instruction_count; i++)
-        rewriter->counter_at[i] = NO_COUNTER;
-    for (uint32_t i = 0; i < rewriter->request->block_count; i++)
-        rewriter->counter_at[choose_counter_site(cfg, &rewriter->request->blocks[i])] = i;
-    return 0;
-}
-
-static bool traces_access(const struct rewriter *rewriter, const struct sass_instruction *instruction)
-{
-    return rewriter->request->access_probe && access_probe_handles(rewriter->cfg->arch, instruction);
-}
-
-static bool flushes(const struct rewriter *rewriter, const struct sass_instruction *instruction)
-{
-    return instruction->flow == SASS_FLOW_EXIT && rewriter->counter.uniform_count;
-}
-
-static void emit_count(struct rewriter *rewriter, uint32_t index)
-{
-    if (rewriter->counter_at[index] == NO_COUNTER)
-        return;
-    counter_probe_emit_count(&rewriter->counter, &rewriter->writer, rewriter->counter_at[index]);
-    rewriter->counters_emitted++;
-}
-
-static void emit_entry(struct rewriter *rewriter)
-{
-    struct sass_writer *writer = &rewriter->writer;
-    if (rewriter->reservation.stack_bytes) {
-        SASS_EMIT(writer, OP_LOAD_CONSTANT, SASS_STACK_POINTER, writer->arch->encodings->stack_top_offset);
-        sass_wait(writer);
-    }
-    counter_probe_emit_entry(&rewriter->counter, writer);
-}
-
-static void emit_probes(struct rewriter *rewriter, uint32_t index)
-{
-    const struct sass_instruction *instruction = &rewriter->cfg->instructions[index];
-    if (index == 0)
-        emit_entry(rewriter);
-    emit_count(rewriter, index);
-    if (traces_access(rewriter, instruction))
-        access_probe_emit(&rewriter->access_loan, rewriter->access_probe_pc, &rewriter->writer, instruction);
-    if (flushes(rewriter, instruction))
-        counter_probe_emit_exit(&rewriter->counter, &rewriter->writer, instruction);
-}
-
-static void instrument_instruction(struct rewriter *rewriter, uint32_t index)
-{
-    const struct sass_instruction *instruction = &rewriter->cfg->instructions[index];
-    bool counted = rewriter->counter_at[index] != NO_COUNTER;
-    if (index && !counted && !traces_access(rewriter, instruction) && !flushes(rewriter, instruction))
-        return;
-    sass_word word = relocator_divert(&rewriter->writer, instruction);
-    emit_probes(rewriter, index);
-    relocator_move(&rewriter->writer, rewriter->edit, instruction, word);
-    relocator_return(&rewriter->writer, instruction);
-}
-
-/* Other paths' lanes join in a collective region, so it moves whole, with nothing inside, and is counted after. */
-static void instrument_collective(struct rewriter *rewriter, uint32_t first, uint32_t last)
-{
-    const struct sass_instruction *instructions = rewriter->cfg->instructions;
-    struct sass_writer *writer = &rewriter->writer;
-    sass_word word = relocator_divert(writer, &instructions[first]);
-    emit_probes(rewriter, first);
-    relocator_move(writer, rewriter->edit, &instructions[first], word);
-    uint32_t begin_pc = sass_here(writer) - SASS_WORD_BYTES;
-    for (uint32_t i = first + 1; i <= last; i++)
-        relocator_move(writer, rewriter->edit, &instructions[i], sass_read(writer, instructions[i].pc));
-    sass_land(writer, begin_pc);
-    emit_count(rewriter, last);
-    relocator_return(writer, &instructions[last]);
-}
-
-/* Returns the index of the region's last instruction, or 0 if it is not a straight run. */
-static uint32_t find_collective_end(const struct cfg *cfg, const struct cfg_block *block, uint32_t first)
-{
-    uint32_t end = block->first + block->length, last = first + 1;
-    while (last < end && cfg->instructions[last].flow != SASS_FLOW_COLLECTIVE_END)
-        last++;
-    return last < end && cfg->instructions[first].target == (int64_t)(last + 1) * SASS_WORD_BYTES ? last : 0;
-}
-
-static int instrument_block(struct rewriter *rewriter, const struct cfg_block *block, struct failure *why)
-{
-    for (uint32_t i = 0; i < block->successor_count; i++)
-        if (block->successors[i] == 0)
-            return FAIL(why, -ENOTSUP, "it branches to its own entry");
-    for (uint32_t i = block->first; i < block->first + block->length; i++) {
-        if (rewriter->cfg->instructions[i].flow != SASS_FLOW_COLLECTIVE_BEGIN) {
-            instrument_instruction(rewriter, i);
-            continue;
-        }
-        uint32_t last = find_collective_end(rewriter->cfg, block, i);
-        if (!last)
-            return FAIL(why, -ENOTSUP, "its collective region at %#x branches", i * SASS_WORD_BYTES);
-        instrument_collective(rewriter, i, last);
-        i = last;
-    }
-    return 0;
-}
-
 /* A pointer to a __constant__ variable must be the original's, since it may be stored, or compared with one that was.
  */
 static void share_user_bank(struct rewriter *rewriter)
@@ -230,18 +99,19 @@ static int write_code(struct rewriter *rewriter, struct failure *why)
     sass_writer_init(writer, rewriter->cfg->arch, request->kernel->code, rewriter->reservation.usage.quiet_scoreboard);
     share_user_bank(rewriter);
     loan_expose_late_operands(&rewriter->counter.loan, rewriter->cfg, writer);
-    if (request->access_probe) {
-        loan_expose_late_operands(&rewriter->access_loan, rewriter->cfg, writer);
-        rewriter->access_probe_pc = compiled_probe_link(request->access_probe, &rewriter->access_loan,
-                                                        rewriter->result->argument.bank_offset, writer);
-    }
-    for (uint32_t i = 0; i < rewriter->cfg->block_count; i++) {
-        int err = instrument_block(rewriter, &rewriter->cfg->blocks[i], why);
-        if (err)
-            return err;
-    }
-    if (rewriter->counters_emitted != request->block_count)
-        return FAIL(why, -ENOTSUP, "one of its blocks has no place for a counter");
+    for (unsigned i = 0; i < request->probe_count; i++)
+        if (request->probes[i]->kind->prepare)
+            request->probes[i]->kind->prepare(request->probes[i], writer);
+    struct trampolines trampolines = { .frame = &rewriter->frame,
+                                       .counter = &rewriter->counter,
+                                       .probes = request->probes,
+                                       .probe_count = request->probe_count,
+                                       .needs_stack_pointer = rewriter->reservation.stack_bytes,
+                                       .writer = writer,
+                                       .edit = rewriter->edit };
+    int err = trampolines_write(&trampolines, why);
+    if (err)
+        return err;
     return sass_writer_finish(writer) ? FAIL(why, -ENOMEM, "out of memory") : 0;
 }
 
@@ -250,24 +120,28 @@ static int rewrite(struct rewriter *rewriter, struct failure *why)
     struct rewrite_result *result = rewriter->result;
     if (!rewriter->cfg->instruction_count || rewriter->request->block_count > MOST_COUNTERS)
         return FAIL(why, -ENOTSUP, "it has no code, or more than %d blocks", MOST_COUNTERS);
+    if (rewriter->request->probe_count && rewriter->cfg->instruction_count >> PROBE_SITE_INDEX_BITS)
+        return FAIL(why, -ENOTSUP, "it has 2^%d instructions or more", PROBE_SITE_INDEX_BITS);
     int err = reserve_registers(rewriter, why);
-    if (!err)
-        err = place_counters(rewriter, why);
     if (err)
         return err;
     reserve_uniform_counters(rewriter);
     result->argument = cubin_edit_add_parameter(rewriter->edit, rewriter->request->argument_bytes);
-    rewriter->counter.argument_offset = result->argument.bank_offset;
+    rewriter->frame.argument_offset = result->argument.bank_offset;
     err = write_code(rewriter, why);
     if (err)
         return err;
 
     cubin_edit_set_code(rewriter->edit, buffer_bytes(&rewriter->writer.code));
     cubin_edit_set_registers(rewriter->edit, result->registers);
-    result->probe_stack_bytes = rewriter->reservation.stack_bytes;
-    result->has_dynamic_stack = rewriter->reservation.usage.has_dynamic_stack;
-    if (rewriter->reservation.stack_bytes)
-        cubin_edit_grow_stack(rewriter->edit, rewriter->reservation.stack_bytes);
+    const struct reservation *reservation = &rewriter->reservation;
+    result->kept_stack_bytes = reservation->kept_bytes;
+    result->probe_stack_bytes = reservation->stack_bytes + reservation->kept_bytes;
+    /* Only what is kept is still there while a callee outside the kernel runs. */
+    result->has_dynamic_stack =
+        reservation->usage.has_dynamic_stack || (reservation->usage.calls_out && reservation->kept_bytes);
+    if (result->probe_stack_bytes)
+        cubin_edit_grow_stack(rewriter->edit, result->probe_stack_bytes);
     return 0;
 }
 
@@ -276,8 +150,13 @@ int rewrite_kernel(const struct rewrite_request *request, struct cubin_edit *edi
 {
     *out = (struct rewrite_result){ 0 };
     struct rewriter rewriter = { .request = request, .cfg = request->cfg, .edit = edit, .result = out };
+    rewriter.frame = (struct twin_frame){ .cfg = request->cfg,
+                                          .blocks = request->blocks,
+                                          .block_count = request->block_count,
+                                          .scope = request->scope,
+                                          .kernel_registers = request->kernel->registers };
+    rewriter.counter.frame = &rewriter.frame;
     int err = rewrite(&rewriter, why);
     sass_writer_release(&rewriter.writer);
-    free(rewriter.counter_at);
     return err;
 }

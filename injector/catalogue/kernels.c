@@ -54,7 +54,7 @@ static enum skip_reason decode(struct kernel *kernel, const struct cubin *cubin,
         return err == -EILSEQ ? SKIP_UNKNOWN_INSTRUCTION : SKIP_UNSUPPORTED_CODE;
     kernel->may_poll = usage_may_poll(cfg);
     kernel->may_read_user_constants = may_read_user_constants(cfg);
-    if (counting_blocks_find(cfg, &kernel->blocks, &kernel->block_count) ||
+    if (counting_blocks_find(cfg, &(struct scope){ 0 }, &kernel->blocks, &kernel->block_count) ||
         wire_code_build(code, cfg, kernel->blocks, kernel->block_count))
         return SKIP(why, SKIP_LOAD_FAILED, "out of memory");
     return SKIP_NONE;

@@ -7,6 +7,7 @@
 #include "injector/settings.h"
 #include "sass/callees.h"
 #include "sass/cubin_trim.h"
+#include "sass/linker.h"
 
 static struct compiled_probe *access_probe;
 static struct failure access_probe_failure;
@@ -27,7 +28,6 @@ static enum skip_reason choose_probes(struct rewrite_request *request, struct fa
         return SKIP(why, SKIP_LOAD_FAILED, "the access probe is unusable: %.400s", access_probe_failure.message);
     if (compiled_probe_arch(access_probe) != request->cfg->arch)
         return SKIP(why, SKIP_UNSUPPORTED_ARCH, "there is no access probe for %s", request->cfg->arch->name);
-    request->access_probe = access_probe;
     request->argument_bytes = sizeof(struct twin_argument);
     return SKIP_NONE;
 }

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "injector/probes/ring_layout.h"
+#include "sass/access_probe.h"
+#include "sass/recorder.h"
 #include "sass/rewriter.h"
 #include "tests/sass/read_file.h"
 
@@ -36,7 +38,7 @@ static int rewrite(const struct cubin *cubin, struct rewrite_request request, co
     AUTO(cubin_edit_free) struct cubin_edit *edit = NULL;
     struct rewrite_result result;
     int err = cfg_build(cubin, request.kernel, &cfg, why)
-                  ?: counting_blocks_find(cfg, &blocks, &request.block_count)
+                  ?: counting_blocks_find(cfg, &request.scope, &blocks, &request.block_count)
                   ?: cubin_edit_begin(cubin, request.kernel, &edit);
     request.cfg = cfg;
     request.blocks = blocks;
@@ -75,10 +77,15 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", why.message);
         return 1;
     }
+    struct recorder recorder;
+    recorder_init(&recorder, probe);
+    struct caller accesses = { { .kind = &ACCESS_PROBE }, &recorder };
+    struct probe *probes[] = { &recorder.probe, &accesses.probe };
     struct cubin_function kernel;
     struct rewrite_request request = {
         .kernel = &kernel,
-        .access_probe = probe,
+        .probes = probes,
+        .probe_count = probe ? 2 : 0,
         .argument_bytes = sizeof(struct twin_argument),
         .register_limit = strtoul(argv[3], NULL, 10),
         .tier_is_forced = strcmp(argv[2], "auto") != 0,

@@ -23,6 +23,7 @@ KINDS = {
     "signed": [(-0x55555556, "-0x55555556"), (0x55555555, "0x55555555"), (3, "0x3"), (-1, "-0x1")],
     "offset": [(-0x555558, "-0x555558"), (0x555550, "0x555550"), (8, "0x8"), (0x7FFFF8, "0x7ffff8")],
     "constant": [(0xAAA8, "-0x5558"), (0x5550, "0x5550"), (0x28, "0x28"), (0x7FF8, "0x7ff8")],
+    "special": [(0x00, "SR_LANEID"), (0x25, "SR_CTAID.X"), (0x26, "SR_CTAID.Y"), (0x27, "SR_CTAID.Z")],
 }
 ROUNDS = 4
 
@@ -68,6 +69,12 @@ FORMS = {
     "UNIFORM_MOVE_VALUE": ("UR bits", "UMOV {0}, {1}"),
     "UNIFORM_COUNT_ZEROS": ("UR UR", "UPOPC {0}, ~{1}"),
     "UNIFORM_ADD_WIDE": ("Upair UR Upair", "UIMAD.WIDE.U32 {0}, {1}, 0x1, {2}"),
+    "READ_SPECIAL": ("R special", "S2R {0}, {1}"),
+    "MULTIPLY_ADD": ("R R R R", "IMAD {0}, {1}, {2}, {3}"),
+    "SUBTRACT": ("R R R", "IADD3 {0}, {1}, -{2}, RZ"),
+    "TEST_BELOW": ("P R R", "ISETP.LT.U32.AND {0}, PT, {1}, {2}, PT"),
+    "COPY_PREDICATE": ("P P not", f"PLOP3.LUT {{0}}, PT, {{2}}{{1}}, PT, PT, {0xF0 & 0xCC & 0xAA:#x}, 0x0"),
+    "LANES_WHERE": ("R P not", "VOTE.ANY {0}, PT, {2}{1}"),
 }
 
 # As the compiler treats them.

@@ -1,0 +1,194 @@
+/* Walks the counting blocks, and asks each probe about each place. */
+#include "sass/trampolines.h"
+
+#include <errno.h>
+
+#include "sass/relocator.h"
+
+static struct probe_site at_place(struct probe_site site, enum probe_place place)
+{
+    site.place = place;
+    return site;
+}
+
+static bool exists(struct probe_site site)
+{
+    switch (site.place) {
+    case PLACE_ENTRY:
+        return site.index == 0;
+    case PLACE_BLOCK:
+        return site.index == site.block->first || site.block->is_collective;
+    case PLACE_AFTER:
+        return probe_can_follow(site.instruction);
+    default:
+        return true;
+    }
+}
+
+static bool is_wanted(const struct trampolines *self, struct probe_site site)
+{
+    for (unsigned i = 0; i < self->probe_count && exists(site); i++)
+        if (self->probes[i]->kind->wants(self->probes[i], &site))
+            return true;
+    return false;
+}
+
+static bool is_replaced(const struct trampolines *self, struct probe_site site)
+{
+    for (unsigned i = 0; i < self->probe_count; i++)
+        if (self->probes[i]->kind->replaces && self->probes[i]->kind->replaces(self->probes[i], &site))
+            return true;
+    return false;
+}
+
+static void emit_probes(const struct trampolines *self, struct probe_site site)
+{
+    for (unsigned i = 0; i < self->probe_count && exists(site); i++)
+        if (self->probes[i]->kind->wants(self->probes[i], &site))
+            self->probes[i]->kind->emit(self->probes[i], self->writer, &site);
+}
+
+/* The first block is always counted, since that shows that the twin ran. */
+static bool is_counted(const struct counting_block *block)
+{
+    return block->is_selected || !block->first;
+}
+
+static bool flushes(const struct trampolines *self, const struct sass_instruction *instruction)
+{
+    return instruction->flow == SASS_FLOW_EXIT && self->counter->uniform_count;
+}
+
+static void emit_entry(const struct trampolines *self)
+{
+    struct sass_writer *writer = self->writer;
+    if (self->needs_stack_pointer) {
+        SASS_EMIT(writer, OP_LOAD_CONSTANT, SASS_STACK_POINTER, writer->arch->encodings->stack_top_offset);
+        sass_wait(writer);
+    }
+    counter_probe_emit_entry(self->counter, writer);
+}
+
+static void emit_before(const struct trampolines *self, struct probe_site site, bool counts)
+{
+    if (site.index == 0)
+        emit_entry(self);
+    emit_probes(self, at_place(site, PLACE_ENTRY));
+    emit_probes(self, at_place(site, PLACE_BLOCK));
+    if (counts)
+        counter_probe_emit_count(self->counter, self->writer, site.block_index);
+    emit_probes(self, at_place(site, PLACE_BEFORE));
+    if (flushes(self, site.instruction))
+        counter_probe_emit_exit(self->counter, self->writer, site.instruction);
+}
+
+/* The compiler gives a late result no scoreboard when a later instruction's will do for both. */
+static sass_word expose_results(const struct sass_writer *writer, const struct sass_instruction *instruction,
+                                sass_word word)
+{
+    bool writes = false;
+    for (int i = 0; i < instruction->operand_count; i++)
+        writes |= instruction->operands[i].written;
+    bool is_hidden = writes && (instruction->traits & SASS_TRAIT_SCOREBOARDED) &&
+                     sass_get(word, SASS_WRITE_SCOREBOARD) == SASS_NO_SCOREBOARD;
+    return is_hidden ? sass_set(word, SASS_WRITE_SCOREBOARD, writer->scoreboard) : word;
+}
+
+/* It keeps its waits, its stall and any relocation. */
+static sass_word never_run(sass_word word)
+{
+    return sass_set(sass_set(word, SASS_GUARD, SASS_PT), SASS_GUARD_NEGATED, true);
+}
+
+static bool needs_trampoline(const struct trampolines *self, struct probe_site site)
+{
+    bool is_needed = site.index == 0 || flushes(self, site.instruction);
+    for (site.place = PLACE_BLOCK; site.place <= PLACE_AFTER; site.place++)
+        is_needed = is_needed || is_wanted(self, site);
+    return is_needed;
+}
+
+static void instrument_instruction(const struct trampolines *self, struct probe_site site, bool counts)
+{
+    if (!counts && !needs_trampoline(self, site))
+        return;
+    sass_word word = relocator_divert(self->writer, site.instruction);
+    emit_before(self, site, counts);
+    if (is_replaced(self, at_place(site, PLACE_BEFORE)))
+        word = never_run(word);
+    if (is_wanted(self, at_place(site, PLACE_AFTER)))
+        word = expose_results(self->writer, site.instruction, word);
+    relocator_move(self->writer, self->edit, site.instruction, word);
+    emit_probes(self, at_place(site, PLACE_AFTER));
+    relocator_return(self->writer, site.instruction);
+}
+
+/* Other paths' lanes join in a collective region, so it moves whole, with nothing inside, and is counted after. */
+static void instrument_collective(const struct trampolines *self, struct probe_site site, bool counts)
+{
+    struct sass_writer *writer = self->writer;
+    const struct counting_block *inside = site.block + 1;
+    const struct sass_instruction *last = site.instruction + inside->length;
+    sass_word word = relocator_divert(writer, site.instruction);
+    emit_before(self, site, counts);
+    relocator_move(writer, self->edit, site.instruction, word);
+    uint32_t begin_pc = sass_here(writer) - SASS_WORD_BYTES;
+    for (const struct sass_instruction *at = site.instruction + 1; at <= last; at++)
+        relocator_move(writer, self->edit, at, sass_read(writer, at->pc));
+    sass_land(writer, begin_pc);
+    emit_probes(self,
+                (struct probe_site){ PLACE_BLOCK, site.instruction + 1, inside, inside->first, site.block_index + 1 });
+    if (is_counted(inside))
+        counter_probe_emit_count(self->counter, writer, site.block_index + 1);
+    relocator_return(writer, last);
+}
+
+static void instrument_block(const struct trampolines *self, uint32_t block_index)
+{
+    const struct cfg *cfg = self->frame->cfg;
+    const struct counting_block *block = &self->frame->blocks[block_index];
+    uint32_t counter_site = counter_probe_choose_site(cfg, block);
+    for (uint32_t i = block->first; i < block->first + block->length; i++) {
+        struct probe_site site = { PLACE_BEFORE, &cfg->instructions[i], block, i, block_index };
+        bool counts = i == counter_site && is_counted(block);
+        if (site.instruction->flow == SASS_FLOW_COLLECTIVE_BEGIN)
+            instrument_collective(self, site, counts);
+        else
+            instrument_instruction(self, site, counts);
+    }
+}
+
+/* Each collective region must be a straight run, from just after its beginning to that instruction's target. */
+static int check_regions(const struct twin_frame *frame, struct failure *why)
+{
+    const struct sass_instruction *begin = NULL;
+    for (const struct counting_block *block = frame->blocks; block < frame->blocks + frame->block_count; block++) {
+        const struct sass_instruction *last = &frame->cfg->instructions[block->first + block->length - 1];
+        if (block->is_collective != (begin != NULL) || (begin && begin->target != last->pc + SASS_WORD_BYTES))
+            return FAIL(why, -ENOTSUP, "its collective region at %#x branches", (begin ?: last)->pc);
+        begin = last->flow == SASS_FLOW_COLLECTIVE_BEGIN ? last : NULL;
+    }
+    return begin ? FAIL(why, -ENOTSUP, "its collective region at %#x has no end", begin->pc) : 0;
+}
+
+static int check_edges(const struct cfg *cfg, struct failure *why)
+{
+    for (uint32_t i = 0; i < cfg->edge_count; i++) {
+        uint32_t target = cfg->blocks[cfg->edges[i]].first;
+        if (target == 0)
+            return FAIL(why, -ENOTSUP, "it branches to its own entry");
+        if (cfg->instructions[target - 1].flow == SASS_FLOW_COLLECTIVE_BEGIN)
+            return FAIL(why, -ENOTSUP, "it branches into the collective region at %#x", target * SASS_WORD_BYTES);
+    }
+    return 0;
+}
+
+int trampolines_write(const struct trampolines *trampolines, struct failure *why)
+{
+    const struct twin_frame *frame = trampolines->frame;
+    int err = check_edges(frame->cfg, why) ?: check_regions(frame, why);
+    for (uint32_t i = 0; i < frame->block_count && !err; i++)
+        if (!frame->blocks[i].is_collective)
+            instrument_block(trampolines, i);
+    return err;
+}
