@@ -51,6 +51,7 @@ CREATE TABLE stored_kernels (
     registers         INTEGER,
     instruction_count INTEGER,
     instruction_bytes INTEGER,
+    machine_code      BLOB,
     UNIQUE (mangled_name, variant)
 );
 
@@ -80,14 +81,30 @@ CREATE TABLE stored_edges (
     PRIMARY KEY (kernel_id, from_pc, to_pc)
 ) WITHOUT ROWID;
 
--- One way to divide a kernel into counting blocks: each one's length in instructions, as 32 bits, little-endian.
+-- One way to measure a kernel, from first_pc up to end_pc. The blobs are arrays of 32 bits, little-endian: each counting
+-- block's length in instructions, from pc 0; the memory sites, as in launch_layout.h; and the pcs that have a guard.
 CREATE TABLE stored_layouts (
-    id        INTEGER PRIMARY KEY,
-    kernel_id INTEGER NOT NULL REFERENCES stored_kernels,
-    lengths   BLOB NOT NULL,
+    id           INTEGER PRIMARY KEY,
+    kernel_id    INTEGER NOT NULL REFERENCES stored_kernels,
+    first_pc     INTEGER NOT NULL DEFAULT 0,
+    end_pc       INTEGER NOT NULL DEFAULT 4294967295,
+    lengths      BLOB NOT NULL,
+    memory_sites BLOB NOT NULL DEFAULT x'',
+    guarded_pcs  BLOB NOT NULL DEFAULT x'',
     UNIQUE (kernel_id, lengths)
 );
 
+-- What the user's probe calls its output. `kind` is the wire's ProbeName.Kind.
+CREATE TABLE stored_probe_names (
+    process_id INTEGER NOT NULL REFERENCES stored_processes,
+    kind       INTEGER NOT NULL,
+    id         INTEGER NOT NULL,
+    text       TEXT NOT NULL,
+    size       INTEGER NOT NULL,
+    PRIMARY KEY (process_id, kind, id)
+) WITHOUT ROWID;
+
+-- `layout_id` is set from its first message on, if its kernel was decoded. `clock_offset_ns` is added to its stamps.
 CREATE TABLE stored_launches (
     id                  INTEGER PRIMARY KEY,
     session_id          INTEGER NOT NULL REFERENCES stored_sessions,
@@ -117,6 +134,11 @@ CREATE TABLE stored_launches (
     records_lost        INTEGER,
     warp_instructions   INTEGER,
     thread_instructions INTEGER,
+    layout_id           INTEGER REFERENCES stored_layouts,
+    clock_offset_ns     INTEGER,
+    truncated           INTEGER NOT NULL DEFAULT 0,
+    enabled_warp_instructions   INTEGER,
+    enabled_thread_instructions INTEGER,
     UNIQUE (session_id, process_id, seq)
 );
 
@@ -124,8 +146,55 @@ CREATE TABLE stored_launches (
 CREATE TABLE stored_launch_counts (
     launch_id INTEGER PRIMARY KEY REFERENCES stored_launches,
     layout_id INTEGER NOT NULL REFERENCES stored_layouts,
-    counts    BLOB NOT NULL
+    counts    BLOB NOT NULL,
+    guards    BLOB
 );
+
+CREATE TABLE stored_launch_memory (
+    launch_id INTEGER PRIMARY KEY REFERENCES stored_launches,
+    figures   BLOB NOT NULL
+);
+
+-- The sum of a warp's records so far, with the GPU's own times. `staying_lanes` has those that started or left, but
+-- not both. `missing_shares` is how many more times lanes left than a share of the instructions arrived.
+CREATE TABLE stored_warps (
+    launch_id      INTEGER NOT NULL REFERENCES stored_launches,
+    block          INTEGER NOT NULL,
+    warp           INTEGER NOT NULL,
+    sm             INTEGER NOT NULL,
+    first_ns       INTEGER,
+    last_ns        INTEGER NOT NULL,
+    instructions   INTEGER NOT NULL,
+    staying_lanes  INTEGER NOT NULL,
+    missing_shares INTEGER NOT NULL,
+    PRIMARY KEY (launch_id, block, warp)
+) WITHOUT ROWID;
+
+CREATE TABLE stored_thread_counts (
+    launch_id    INTEGER NOT NULL REFERENCES stored_launches,
+    thread       INTEGER NOT NULL,
+    instructions INTEGER NOT NULL,
+    PRIMARY KEY (launch_id, thread)
+) WITHOUT ROWID;
+
+-- `place` is among all the counters of the process's probe.
+CREATE TABLE stored_probe_counters (
+    launch_id INTEGER NOT NULL REFERENCES stored_launches,
+    place     INTEGER NOT NULL,
+    value     INTEGER NOT NULL,
+    PRIMARY KEY (launch_id, place)
+) WITHOUT ROWID;
+
+CREATE TABLE stored_positions (
+    launch_id INTEGER NOT NULL REFERENCES stored_launches,
+    block     INTEGER NOT NULL,
+    warp      INTEGER NOT NULL,
+    sm        INTEGER NOT NULL,
+    pc        INTEGER NOT NULL,
+    mask      INTEGER NOT NULL,
+    time_ns   INTEGER NOT NULL
+);
+CREATE INDEX stored_positions_by_launch ON stored_positions (launch_id);
 
 -- A launch's chunks arrived in the order of their ids. `kind` is the wire's Chunk.Kind.
 CREATE TABLE stored_chunks (
@@ -137,13 +206,15 @@ CREATE TABLE stored_chunks (
 );
 CREATE INDEX stored_chunks_by_launch ON stored_chunks (launch_id);
 
--- The counted launches of one kernel in one process.
+-- The measured launches of one kernel in one process: how many had counts, guards, and memory figures.
 CREATE TABLE stored_totals (
     id         INTEGER PRIMARY KEY,
     session_id INTEGER NOT NULL REFERENCES stored_sessions,
     process_id INTEGER NOT NULL REFERENCES stored_processes,
     kernel_id  INTEGER NOT NULL REFERENCES stored_kernels,
-    launches   INTEGER NOT NULL
+    launches   INTEGER NOT NULL,
+    guard_launches  INTEGER NOT NULL DEFAULT 0,
+    memory_launches INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX stored_totals_by_session ON stored_totals (session_id, kernel_id);
 
@@ -155,6 +226,31 @@ CREATE TABLE stored_block_totals (
     warp_count   INTEGER NOT NULL,
     thread_count INTEGER NOT NULL,
     PRIMARY KEY (totals_id, first_pc)
+) WITHOUT ROWID;
+
+-- The warps in which no lane's guard was true, and the threads whose guard was false. No row means none.
+CREATE TABLE stored_guard_totals (
+    totals_id        INTEGER NOT NULL REFERENCES stored_totals,
+    pc               INTEGER NOT NULL,
+    disabled_warps   INTEGER NOT NULL,
+    disabled_threads INTEGER NOT NULL,
+    PRIMARY KEY (totals_id, pc)
+) WITHOUT ROWID;
+
+-- For each memory site that made a request. `site` is its place in the layout. The costs are NULL if not measured.
+CREATE TABLE stored_site_totals (
+    totals_id  INTEGER NOT NULL REFERENCES stored_totals,
+    site       INTEGER NOT NULL,
+    pc         INTEGER NOT NULL,
+    space      TEXT NOT NULL,
+    kind       TEXT NOT NULL,
+    width      INTEGER NOT NULL,
+    requests   INTEGER NOT NULL,
+    lanes      INTEGER NOT NULL,
+    bytes      INTEGER NOT NULL,
+    cost       INTEGER,
+    ideal_cost INTEGER,
+    PRIMARY KEY (totals_id, site)
 ) WITHOUT ROWID;
 
 -- `seq` is the process's own id for the range, by which its launches and copies name it.
