@@ -17,6 +17,8 @@ class Access:
     width: int = 4
     # The pattern that the addresses follow, as (row_shift, lane_stride, row_stride).
     pattern: tuple[int, int, int] | None = None
+    # As (time_ns, sm). A chunk has one for every record, or for none.
+    stamp: tuple[int, int] | None = None
 
     @property
     def mask(self):
@@ -27,7 +29,12 @@ class Access:
         addresses = list(self.addresses.values())
         kind = [SPACES.index(self.space), KINDS.index(self.kind), self.width.bit_length() - 1]
         where = [*self.pattern, addresses[0]] if self.pattern else [0, 0, 0, *addresses]
-        return " ".join(map(str, [self.block, self.warp, self.pc, self.mask, *kind, *where])) + "\n"
+        return " ".join(map(str, [*(self.stamp or ()), self.block, self.warp, self.pc, self.mask, *kind, *where])) + "\n"
+
+
+def record(block, warp, pc, values, part=None, stamp=None):
+    """One of the other streams of proto/records.h, from each lane's value. `part` is None in the stream of blocks."""
+    return Access(block, warp, pc if part is None else 64 * pc + 16 * part, values, width=1, stamp=stamp)
 
 
 def random_access(rng, block, warp):

@@ -1,13 +1,15 @@
 /*
  * Encodes accesses as one chunk, for the Python tests. Each line of standard input is an access:
  *     block warp pc mask space kind width_shift row_shift lane_stride row_stride address...
- * with one address, or with `row_shift` 0 one for each active lane.
+ * with one address, or with `row_shift` 0 one for each active lane. With --stamped, a line starts with `time_ns sm`.
  */
 #include <stdio.h>
+#include <string.h>
 
 #include "proto/access_chunk.h"
 
 static struct access accesses[ACCESS_CHUNK_MAX_RECORDS];
+static struct access_stamp stamps[ACCESS_CHUNK_MAX_RECORDS];
 static uint64_t listed[ACCESS_CHUNK_MAX_LISTED];
 
 static uint64_t take_number(char **text)
@@ -17,6 +19,10 @@ static uint64_t take_number(char **text)
 
 static void add_access(struct access_batch *batch, char *line)
 {
+    if (batch->stamps) {
+        batch->stamps[batch->count].time_ns = take_number(&line);
+        batch->stamps[batch->count].sm = take_number(&line);
+    }
     struct access *access = &batch->accesses[batch->count++];
     access->block = take_number(&line);
     access->warp = take_number(&line);
@@ -37,9 +43,11 @@ static void add_access(struct access_batch *batch, char *line)
         batch->listed[batch->listed_count++] = take_number(&line);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     struct access_batch batch = { .accesses = accesses, .listed = listed };
+    if (argc > 1 && strcmp(argv[1], "--stamped") == 0)
+        batch.stamps = stamps;
     char line[1024];
     while (fgets(line, sizeof line, stdin))
         add_access(&batch, line);

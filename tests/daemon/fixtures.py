@@ -33,7 +33,8 @@ def daemon(daemons):
 def encode_chunk(build_dir):
     def encode(accesses):
         text = "".join(access.line() for access in accesses).encode()
-        data = subprocess.check_output([build_dir / "tests" / "daemon" / "chunk-tool"], input=text)
+        options = ["--stamped"] if accesses and accesses[0].stamp else []
+        data = subprocess.check_output([build_dir / "tests" / "daemon" / "chunk-tool", *options], input=text)
         return {"record_count": len(accesses), "data": data}
 
     return encode

@@ -1,8 +1,11 @@
 """Envelopes with plausible defaults, so that a test spells out only what it is about."""
 
-from daemon.wire import varint
+from daemon.access_model import KINDS, SPACES
+from daemon.wire import varint, zigzag
 
 INFO, WARNING, ERROR = 1, 2, 3
+ACCESSES, BLOCKS, VALUES, WARPS, EVENTS = 1, 2, 3, 4, 5
+EVENT, FORMAT, COUNTER = 1, 2, 3
 HELLO = {"hello": {"version": 1}}
 PROGRESS_REQUEST = {"progress_request": {}}
 PROCESS_END = {"process_end": {"end_ns": 8000}}
@@ -32,14 +35,28 @@ def counts(*blocks):
     """The blob of proto/launch_counts.c, from each counting block's (warps, threads)."""
     blob, previous = b"\1", 0
     for warps, threads in blocks:
-        step = warps - previous
-        blob += varint(2 * step if step >= 0 else -2 * step - 1) + varint(32 * warps - threads)
+        blob += varint(zigzag(warps - previous)) + varint(32 * warps - threads)
         previous = warps
     return blob
 
 
 # One full warp through each instruction.
 ONE_WARP = counts(*[(1, 32)] * len(COUNTING_BLOCK_LENGTHS))
+
+
+def memory_site(pc, space="global", kind="load", width=4, has_cost=True):
+    """For a code's `memory_sites`."""
+    return {"pc": pc, "space": SPACES.index(space), "kind": KINDS.index(kind), "width": width, "has_cost": has_cost}
+
+
+def memory(*sites):
+    """A launch's fields, from each site's (requests, lanes, bytes, cost, ideal cost)."""
+    return {"memory_is_measured": True, "memory": [figure for site in sites for figure in site]}
+
+
+def guards(*pcs):
+    """A launch's fields, from each guarded pc's (warps with no guard true, threads whose guard was false)."""
+    return {"guards_are_measured": True, "guards": [figure for pc in pcs for figure in pc]}
 
 
 def session_start(**fields):
@@ -77,13 +94,24 @@ def launches(seqs, **fields):
     return {"launches": {"launches": [launch_fields(seq, **fields) for seq in seqs]}}
 
 
-def announce(seq):
-    return launch(seq, finished=False)
+def announce(seq, **fields):
+    return launch(seq, finished=False, **fields)
 
 
 def chunk(seq, encoded, **fields):
     """`encoded` is from the `encode_chunk` fixture."""
     return {"chunk": {"kind": 1, "launch_seq": seq} | encoded | fields}
+
+
+def probe(*names):
+    """Each name is (kind, id, text), or for a counter of several numbers (kind, id, text, size)."""
+    return {"probe": {"names": [dict(zip(["kind", "id", "text", "size"], name, strict=False)) for name in names]}}
+
+
+def positions(seq, *rows, time_ns=5000):
+    """Each row is (block, warp, sm, pc, mask)."""
+    listed = [dict(zip(["block", "warp", "sm", "pc", "mask"], row, strict=True)) for row in rows]
+    return {"positions": {"launch_seq": seq, "time_ns": time_ns, "positions": listed}}
 
 
 def diagnostic(**fields):

@@ -10,7 +10,7 @@ MESSAGES = {
     name: {field: (kind, int(number)) for kind, field, number in re.findall(r"(\w+) +(\w+) = (\d+)", body)}
     for name, body in re.findall(r"message (\w+) \{(\}|.*?\n\})", PROTO, re.DOTALL)
 }
-VARINT, DELIMITED = 0, 2
+VARINT, DELIMITED, FIXED32 = 0, 2, 5
 
 
 def varint(number):
@@ -20,6 +20,10 @@ def varint(number):
         out.append(number & 0x7F | 0x80)
         number >>= 7
     return bytes([*out, number])
+
+
+def zigzag(number):
+    return 2 * number if number >= 0 else -2 * number - 1
 
 
 def encode(message, fields):
@@ -33,8 +37,10 @@ def encode(message, fields):
                 value = value.encode()
             if isinstance(value, bytes):
                 out += [varint(number << 3 | DELIMITED), varint(len(value)), value]
+            elif kind == "fixed32":
+                out += [varint(number << 3 | FIXED32), struct.pack("<I", value)]
             elif value is not None:
-                out += [varint(number << 3 | VARINT), varint(value)]
+                out += [varint(number << 3 | VARINT), varint(zigzag(value) if kind == "sint64" else value)]
     return b"".join(out)
 
 
