@@ -5,5 +5,5 @@
 
 #include "common/selection.h"
 
-/* Its input is a `struct selection` with the command's defaults. Variables override those, and options both. */
+/* Its input is a zeroed `struct selection`, for the command to settle afterwards. Options override variables. */
 extern const struct argp SELECTION_PARSER;

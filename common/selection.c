@@ -1,74 +1,60 @@
 /* Parses, prints and applies a selection. One table lists the options, so each form of them stays in step. */
 #include "common/selection.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
+#include <limits.h>
 #include <string.h>
 
 #include "common/cleanup.h"
 #include "common/macros.h"
+#include "common/memory_kinds.h"
 #include "common/shell.h"
 
 enum {
-    OPTION_TEXT_BYTES = 128
+    INSTRUCTION_BYTES = 16,
+    /* Stands among the collectors' bits for the user's probe. */
+    COLLECT_PROBE = COLLECT_ALL + 1,
+    FULL_WAITS = 1 << 0,
+    FULL_DROPS = 1 << 1,
 };
 
-static const struct {
-    const char *name;
-    unsigned bit;
-} COLLECTORS[] = {
-    { "timeline", 0 },
-    { "counts", COLLECT_COUNTS },
-    { "accesses", COLLECT_ACCESSES },
+static const struct vocabulary COLLECTORS = {
+    "collector",
+    (const struct option_word[]){
+        { "timeline", 0 },
+        { "counts", COLLECT_COUNTS },
+        { "memory", COLLECT_MEMORY },
+        { "accesses", COLLECT_ACCESSES },
+        { "instructions", COLLECT_INSTRUCTIONS },
+        { "values", COLLECT_VALUES },
+        { "positions", COLLECT_POSITIONS },
+        { "warps", COLLECT_WARPS },
+        { "all", COLLECT_ALL },
+        { 0 },
+    },
 };
 
-/* Holds the text of any option that does not keep its own. */
-struct option_text {
-    char text[OPTION_TEXT_BYTES];
+static const struct vocabulary SPACES = {
+    "memory space",
+    (const struct option_word[]){
+        { "global", 1 << MEMORY_GLOBAL },
+        { "shared", 1 << MEMORY_SHARED },
+        { "local", 1 << MEMORY_LOCAL },
+        { "constant", 1 << MEMORY_CONSTANT },
+        { 0 },
+    },
 };
 
-static const char *collectors_print(unsigned collectors, const char *separator, struct option_text *out)
-{
-    char *end = out->text;
-    for (size_t i = 0; i < LENGTH_OF(COLLECTORS); i++) {
-        if ((collectors & COLLECTORS[i].bit) == COLLECTORS[i].bit)
-            end = stpcpy(stpcpy(end, i ? separator : ""), COLLECTORS[i].name);
-    }
-    return out->text;
-}
-
-static int collector_add(unsigned *collectors, const char *name, size_t length, struct failure *why)
-{
-    for (size_t i = 0; i < LENGTH_OF(COLLECTORS); i++) {
-        if (strlen(COLLECTORS[i].name) == length && !strncasecmp(COLLECTORS[i].name, name, length)) {
-            *collectors |= COLLECTORS[i].bit;
-            return 0;
-        }
-    }
-    struct option_text known;
-    return FAIL(why, -EINVAL, "this version has no collector '%.*s'; choose from %s", (int)length, name,
-                collectors_print(~0U, ", ", &known));
-}
+static const struct vocabulary FULL_POLICIES = {
+    "policy",
+    (const struct option_word[]){ { "wait", FULL_WAITS }, { "drop", FULL_DROPS }, { 0 } },
+};
 
 static int collect_parse(struct selection *selection, const char *list, struct failure *why)
 {
-    static const char SEPARATORS[] = ", \t\n";
-    struct option_text known;
-    list += strspn(list, SEPARATORS);
-    if (!*list)
-        return FAIL(why, -EINVAL, "no collector is named; choose from %s", collectors_print(~0U, ", ", &known));
-    unsigned collectors = 0;
-    while (*list) {
-        size_t length = strcspn(list, SEPARATORS);
-        int err = collector_add(&collectors, list, length, why);
-        if (err)
-            return err;
-        list += length + strspn(list + length, SEPARATORS);
-    }
-    selection->collectors = collectors;
-    return 0;
+    int err = words_parse(&selection->collectors, list, &COLLECTORS, why);
+    selection->names_collectors |= !err;
+    return err;
 }
 
 static void kernel_pattern_release(struct selection *selection)
@@ -97,97 +83,109 @@ static int kernel_parse(struct selection *selection, const char *pattern, struct
     return 0;
 }
 
-static int number_parse(uint64_t *number, const char *text, uint64_t least, struct failure *why)
+static int text_replace(char **field, const char *text, struct failure *why)
 {
-    const char *digits = text + strspn(text, " \t");
-    char *end;
-    errno = 0;
-    uint64_t value = strtoull(digits, &end, 10);
-    if (!isdigit((unsigned char)*digits) || end[strspn(end, " \t")] || value < least)
-        return FAIL(why, -EINVAL, "'%s' is not a whole number of %" PRIu64 " or more", text, least);
-    if (errno)
-        return FAIL(why, -EINVAL, "%s is too large", text);
-    *number = value;
+    char *copy = strdup(text);
+    if (!copy)
+        return FAIL(why, -ENOMEM, "out of memory");
+    free(*field);
+    *field = copy;
     return 0;
-}
-
-static int skip_parse(struct selection *selection, const char *text, struct failure *why)
-{
-    return number_parse(&selection->skip, text, 0, why);
-}
-
-static int launches_parse(struct selection *selection, const char *text, struct failure *why)
-{
-    return number_parse(&selection->launches, text, 1, why);
-}
-
-static int every_parse(struct selection *selection, const char *text, struct failure *why)
-{
-    return number_parse(&selection->every, text, 1, why);
 }
 
 static int range_parse(struct selection *selection, const char *name, struct failure *why)
 {
     if (!*name || strlen(name) > RANGE_NAME_MAX_BYTES)
         return FAIL(why, -EINVAL, "give the name of an NVTX range, in 1 to %d bytes", RANGE_NAME_MAX_BYTES);
-    char *copy = strdup(name);
-    if (!copy)
-        return FAIL(why, -ENOMEM, "out of memory");
-    free(selection->range);
-    selection->range = copy;
+    return text_replace(&selection->range, name, why);
+}
+
+static int probe_parse(struct selection *selection, const char *path, struct failure *why)
+{
+    if (!*path || strlen(path) >= PATH_MAX)
+        return FAIL(why, -EINVAL, "give the path of a .cu file, in 1 to %d bytes", PATH_MAX - 1);
+    return text_replace(&selection->probe_path, path, why);
+}
+
+static int on_full_parse(struct selection *selection, const char *text, struct failure *why)
+{
+    unsigned policy;
+    if (words_parse(&policy, text, &FULL_POLICIES, NULL) != 0 || !powerof2(policy))
+        return FAIL(why, -EINVAL, "'%s' is neither wait nor drop", text);
+    selection->drops_when_full = policy == FULL_DROPS;
     return 0;
 }
 
-static int profiler_api_parse(struct selection *selection, const char *text, struct failure *why)
+/* An option has no text, and a variable has 0 or 1. */
+static int switch_parse(bool *is_on, const char *text, struct failure *why)
 {
-    if (text && strcmp(text, "0") != 0 && strcmp(text, "1") != 0)
+    uint64_t value = 1;
+    if (text && (number_parse(&value, text, 0, NULL) != 0 || value > 1))
         return FAIL(why, -EINVAL, "'%s' is neither 0 nor 1", text);
-    selection->profiler_api = !text || *text == '1';
+    *is_on = value;
     return 0;
 }
 
-static const char *number_print(uint64_t number, struct option_text *out)
-{
-    snprintf(out->text, sizeof out->text, "%" PRIu64, number);
-    return number ? out->text : NULL;
-}
+/* Defines NAME_parse, or NAME_print, as one expression. */
+#define PARSER(name, expression)                                                                \
+    static int name##_parse(struct selection *selection, const char *text, struct failure *why) \
+    {                                                                                           \
+        return expression;                                                                      \
+    }
+#define PRINTER(name, expression)                                                               \
+    static const char *name##_print(const struct selection *selection, struct option_text *out) \
+    {                                                                                           \
+        (void)out;                                                                              \
+        return expression;                                                                      \
+    }
 
-static const char *collect_print(const struct selection *selection, struct option_text *out)
-{
-    return collectors_print(selection->collectors, ",", out);
-}
+PARSER(skip, number_parse(&selection->skip, text, 0, why))
+PARSER(launches, number_parse(&selection->launches, text, 1, why))
+PARSER(every, number_parse(&selection->every, text, 1, why))
+PARSER(seq, interval_parse(&selection->seq, text, 1, why))
+PARSER(profiler_api, switch_parse(&selection->profiler_api, text, why))
+PARSER(pc, interval_parse(&selection->pc, text, INSTRUCTION_BYTES, why))
+PARSER(blocks, interval_parse(&selection->blocks, text, 1, why))
+PARSER(space, words_parse(&selection->spaces, text, &SPACES, why))
+PARSER(max_size, size_parse(&selection->max_bytes, text, why))
+PARSER(timestamps, switch_parse(&selection->timestamps, text, why))
+PARSER(guards, switch_parse(&selection->guards, text, why))
 
-static const char *kernel_print(const struct selection *selection, struct option_text *out)
-{
-    (void)out;
-    return selection->kernel_pattern;
-}
+PRINTER(collect, words_print(selection->collectors, &COLLECTORS, out))
+PRINTER(kernel, selection->kernel_pattern)
+PRINTER(skip, number_print(selection->skip, out))
+PRINTER(launches, number_print(selection->launches, out))
+PRINTER(every, number_print(selection->every, out))
+PRINTER(seq, interval_print(selection->seq, false, out))
+PRINTER(range, selection->range)
+PRINTER(profiler_api, number_print(selection->profiler_api, out))
+PRINTER(pc, interval_print(selection->pc, true, out))
+PRINTER(blocks, interval_print(selection->blocks, false, out))
+PRINTER(space, words_print(selection->spaces, &SPACES, out))
+PRINTER(max_size, size_print(selection->max_bytes, out))
+PRINTER(on_full, selection->drops_when_full ? "drop" : NULL)
+PRINTER(timestamps, number_print(selection->timestamps, out))
+PRINTER(guards, number_print(selection->guards, out))
+PRINTER(probe, selection->probe_path)
 
-static const char *skip_print(const struct selection *selection, struct option_text *out)
-{
-    return number_print(selection->skip, out);
-}
+/* An option has an effect only with one of `collectors`. */
+struct need {
+    unsigned collectors;
+    const char *cure;
+};
 
-static const char *launches_print(const struct selection *selection, struct option_text *out)
-{
-    return number_print(selection->launches, out);
-}
-
-static const char *every_print(const struct selection *selection, struct option_text *out)
-{
-    return number_print(selection->every, out);
-}
-
-static const char *range_print(const struct selection *selection, struct option_text *out)
-{
-    (void)out;
-    return selection->range;
-}
-
-static const char *profiler_api_print(const struct selection *selection, struct option_text *out)
-{
-    return number_print(selection->profiler_api, out);
-}
+static const struct need ANY_COLLECTOR = {
+    COLLECT_ALL | COLLECT_PROBE,
+    "the timeline always covers the whole program; add another collector, such as counts, to --collect",
+};
+static const struct need MEMORY_COLLECTOR = {
+    COLLECT_MEMORY | COLLECT_ACCESSES,
+    "no collector looks at memory; add memory or accesses to --collect",
+};
+static const struct need STREAM = {
+    COLLECT_STREAMS | COLLECT_PROBE,
+    "no collector streams records; add accesses, instructions, values or warps to --collect",
+};
 
 static const struct selection_option {
     const char *flag;
@@ -195,14 +193,25 @@ static const struct selection_option {
     int (*parse)(struct selection *selection, const char *text, struct failure *why);
     /* Returns NULL for an option that is not set. */
     const char *(*print)(const struct selection *selection, struct option_text *out);
+    const struct need *need;
+    bool takes_value;
 } OPTIONS[] = {
-    { "--collect", "GPUTRACE_COLLECT", collect_parse, collect_print },
-    { "--kernel", "GPUTRACE_KERNEL", kernel_parse, kernel_print },
-    { "--skip", "GPUTRACE_SKIP", skip_parse, skip_print },
-    { "--launches", "GPUTRACE_LAUNCHES", launches_parse, launches_print },
-    { "--every", "GPUTRACE_EVERY", every_parse, every_print },
-    { "--range", "GPUTRACE_RANGE", range_parse, range_print },
-    { "--profiler-api", "GPUTRACE_PROFILER_API", profiler_api_parse, profiler_api_print },
+    { "--collect", "GPUTRACE_COLLECT", collect_parse, collect_print, NULL, true },
+    { "--kernel", "GPUTRACE_KERNEL", kernel_parse, kernel_print, &ANY_COLLECTOR, true },
+    { "--skip", "GPUTRACE_SKIP", skip_parse, skip_print, &ANY_COLLECTOR, true },
+    { "--launches", "GPUTRACE_LAUNCHES", launches_parse, launches_print, &ANY_COLLECTOR, true },
+    { "--every", "GPUTRACE_EVERY", every_parse, every_print, &ANY_COLLECTOR, true },
+    { "--seq", "GPUTRACE_SEQ", seq_parse, seq_print, &ANY_COLLECTOR, true },
+    { "--range", "GPUTRACE_RANGE", range_parse, range_print, &ANY_COLLECTOR, true },
+    { "--profiler-api", "GPUTRACE_PROFILER_API", profiler_api_parse, profiler_api_print, &ANY_COLLECTOR, false },
+    { "--pc", "GPUTRACE_PC", pc_parse, pc_print, &ANY_COLLECTOR, true },
+    { "--blocks", "GPUTRACE_BLOCKS", blocks_parse, blocks_print, &ANY_COLLECTOR, true },
+    { "--space", "GPUTRACE_SPACE", space_parse, space_print, &MEMORY_COLLECTOR, true },
+    { "--max-size", "GPUTRACE_MAX_SIZE", max_size_parse, max_size_print, &STREAM, true },
+    { "--on-full", "GPUTRACE_ON_FULL", on_full_parse, on_full_print, &STREAM, true },
+    { "--timestamps", "GPUTRACE_TIMESTAMPS", timestamps_parse, timestamps_print, &STREAM, false },
+    { "--guards", "GPUTRACE_GUARDS", guards_parse, guards_print, NULL, false },
+    { "--probe", "GPUTRACE_PROBE", probe_parse, probe_print, NULL, true },
 };
 
 /* `source` is what the user wrote the value after, and starts the message. */
@@ -234,6 +243,22 @@ int selection_read_environment(struct selection *selection, struct failure *why)
     return 0;
 }
 
+int selection_settle(struct selection *selection, unsigned usual, struct failure *why)
+{
+    if (!selection->names_collectors && !selection->probe_path)
+        selection->collectors |= usual;
+    if (selection->guards)
+        selection->collectors |= COLLECT_COUNTS;
+    unsigned collectors = selection->collectors | (selection->probe_path ? COLLECT_PROBE : 0);
+    for (const struct selection_option *option = OPTIONS; option < OPTIONS + LENGTH_OF(OPTIONS); option++) {
+        struct option_text text;
+        if (option->need && !(option->need->collectors & collectors) && option->print(selection, &text))
+            return FAIL(why, -EINVAL, "%s (or %s) has no effect, as %s", option->flag, option->variable,
+                        option->need->cure);
+    }
+    return 0;
+}
+
 int selection_write_environment(const struct selection *selection)
 {
     for (size_t i = 0; i < LENGTH_OF(OPTIONS); i++) {
@@ -261,7 +286,7 @@ char *selection_options_text(const struct selection *selection)
         if (!value || OPTIONS[i].print == collect_print)
             continue;
         words[count++] = OPTIONS[i].flag;
-        if (OPTIONS[i].print != profiler_api_print)
+        if (OPTIONS[i].takes_value)
             words[count++] = value;
     }
     return shell_join(words);
@@ -285,5 +310,6 @@ void selection_release(struct selection *selection)
 {
     kernel_pattern_release(selection);
     free(selection->range);
+    free(selection->probe_path);
     *selection = (struct selection){ 0 };
 }

@@ -6,6 +6,10 @@
 #include <stdint.h>
 
 #include "common/failure.h"
+#include "common/option_value.h"
+
+/* Names the file that holds the compiled form of `probe_path`. */
+#define PROBE_IMAGE_VARIABLE "GPUTRACE_PROBE_IMAGE"
 
 /* `timeline` is always on, so it has no bit. */
 enum collector {
@@ -16,19 +20,10 @@ enum collector {
     COLLECT_VALUES = 1 << 4,
     COLLECT_POSITIONS = 1 << 5,
     COLLECT_WARPS = 1 << 6,
+    COLLECT_ALL = (1 << 7) - 1,
+    /* Those that send records through the ring. */
+    COLLECT_STREAMS = COLLECT_ACCESSES | COLLECT_INSTRUCTIONS | COLLECT_VALUES | COLLECT_WARPS,
 };
-
-/* From `first` up to, and without, `end`. Zeroed, it holds every number. */
-struct interval {
-    bool is_set;
-    uint64_t first;
-    uint64_t end;
-};
-
-static inline bool interval_holds(struct interval interval, uint64_t number)
-{
-    return !interval.is_set || (interval.first <= number && number < interval.end);
-}
 
 enum {
     /* The injector cuts longer names. */
@@ -38,7 +33,8 @@ enum {
 /* Starts zeroed, which selects every launch for `timeline` alone. */
 struct selection {
     unsigned collectors;
-    char *kernel_pattern; /* NULL for every kernel. */
+    bool names_collectors; /* Otherwise the command's default holds. */
+    char *kernel_pattern;  /* NULL for every kernel. */
     regex_t kernel_regex;
     uint64_t skip;
     uint64_t launches; /* 0 for no limit. */
@@ -46,7 +42,7 @@ struct selection {
     char *range;       /* The name of an NVTX range, or NULL. */
     bool profiler_api;
     struct interval seq;
-    struct interval pc;
+    struct interval pc; /* Its ends are multiples of 16, unless open. */
     struct interval blocks;
     unsigned spaces;    /* A bit for each enum memory_space; 0 for all. */
     uint64_t max_bytes; /* 0 for the default. */
@@ -61,6 +57,18 @@ int selection_set(struct selection *selection, const char *option, const char *v
 
 /* Sets each option whose variable (GPUTRACE_COLLECT, GPUTRACE_KERNEL, ...) is set and not empty. */
 int selection_read_environment(struct selection *selection, struct failure *why);
+
+/*
+ * Call it once every option is set. It turns on the `usual` collectors unless some were named or there is a probe, and
+ * those that options imply. Then it refuses any option that could have no effect.
+ */
+int selection_settle(struct selection *selection, unsigned usual, struct failure *why);
+
+/* Whether it rewrites kernels at all. */
+static inline bool selection_instruments(const struct selection *selection)
+{
+    return selection->collectors || selection->probe_path;
+}
 
 /* Sets or unsets every option's variable in this process, for a child to inherit. */
 int selection_write_environment(const struct selection *selection);

@@ -98,6 +98,8 @@ static int start_session(struct run *run, struct failure *why)
     start.collect = collect;
     start.selection = selection;
     start.start_ns = clock_epoch_ns();
+    start.max_bytes = selection_max_bytes(&run->selection);
+    start.has_max_bytes = true;
     Wire__Envelope envelope = ENVELOPE(SESSION_START, session_start, &start);
     if (run->capture)
         capture_writer_add_envelope(run->capture, CAPTURE_LAUNCHER, &envelope);
@@ -201,6 +203,8 @@ static void end_session(struct run *run)
 /* Returns 0 if the program ran, and otherwise the exit status. */
 static int trace(struct run *run, struct failure *why)
 {
+    if (selection_settle(&run->selection, COLLECT_COUNTS | COLLECT_MEMORY, why) != 0)
+        return EXIT_RUN_FAILED;
     int status = program_check(run->words[0], why);
     if (status)
         return status;
@@ -231,7 +235,7 @@ static void run_release(struct run *run)
 
 static int run_main(int argc, char **argv)
 {
-    struct run run = { .selection.collectors = COLLECT_COUNTS };
+    struct run run = { 0 };
     argp_err_exit_status = EXIT_RUN_FAILED;
     argp_parse(&PARSER, argc, argv, ARGP_IN_ORDER, NULL, &run);
     struct failure why;

@@ -59,6 +59,121 @@ static void collectors_are_read_as_people_type_them(void **state)
     assert_int_equal(selection.collectors, 0);
 }
 
+static void all_stands_for_every_collector(void **state)
+{
+    (void)state;
+    set("collect", "ALL\r\n");
+    assert_texts("timeline,counts,memory,accesses,instructions,values,positions,warps", "");
+}
+
+static void a_range_includes_its_start_and_not_its_end(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        { "1:3", ".xx..." }, { " 01 : 0X3\r", ".xx..." }, { "4:", "....xx" }, { ":2", "xx...." }, { "0", "x....." },
+    };
+    for (size_t i = 0; i < LENGTH_OF(CASES); i++) {
+        set("seq", CASES[i][0]);
+        for (size_t seq = 0; CASES[i][1][seq]; seq++)
+            assert_int_equal(interval_holds(selection.seq, seq), CASES[i][1][seq] == 'x');
+    }
+}
+
+static void a_range_of_pcs_is_made_of_whole_instructions(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        { "0x1F0", "--pc 0x1f0:0x200" },
+        { "1:100", "--pc 0x10:0x70" },
+        { "160:", "--pc 0xa0:" },
+    };
+    for (size_t i = 0; i < LENGTH_OF(CASES); i++) {
+        set("pc", CASES[i][0]);
+        assert_texts("timeline", CASES[i][1]);
+    }
+}
+
+static void sizes_have_the_units_of_coreutils(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text;
+        uint64_t bytes;
+    } CASES[] = {
+        { "1", 1 },         { "12 B", 12 },         { "2k", 2048 },           { " 3 MiB ", 3145728 },
+        { "3mb", 3000000 }, { "1.5G", 1610612736 }, { ".25T", 274877906944 }, { "1.234kB", 1234 },
+    };
+    assert_int_equal(selection_max_bytes(&selection), 10737418240);
+    for (size_t i = 0; i < LENGTH_OF(CASES); i++) {
+        set("max-size", CASES[i].text);
+        assert_int_equal(selection_max_bytes(&selection), CASES[i].bytes);
+    }
+}
+
+static void the_usual_collectors_yield_to_named_ones_and_to_a_probe(void **state)
+{
+    static const char *const CASES[][3] = {
+        { "skip", "1", "timeline,memory" },
+        { "collect", "timeline", "timeline" },
+        { "probe", "a.cu", "timeline" },
+        { "guards", NULL, "timeline,counts,memory" },
+    };
+    for (size_t i = 0; i < LENGTH_OF(CASES); i++) {
+        start_afresh(state);
+        set(CASES[i][0], CASES[i][1]);
+        assert_int_equal(selection_settle(&selection, COLLECT_MEMORY, NULL), 0);
+        AUTO(free) char *collect = selection_collect_text(&selection);
+        assert_string_equal(collect, CASES[i][2]);
+    }
+}
+
+static void an_option_without_effect_is_refused_until_its_cure_is_taken(void **state)
+{
+    static const struct {
+        const char *option, *value, *collect, *cure;
+    } CASES[] = {
+        { "space", "shared", "counts,values", "memory" },  { "space", "local", "warps", "accesses" },
+        { "timestamps", NULL, "counts,memory", "values" }, { "on-full", "drop", "positions", "instructions" },
+        { "max-size", "1G", "memory", "warps" },           { "kernel", "f", "timeline", "counts" },
+        { "blocks", "0", "timeline", "counts" },
+    };
+    for (size_t i = 0; i < LENGTH_OF(CASES); i++) {
+        start_afresh(state);
+        set(CASES[i].option, CASES[i].value);
+        set("collect", CASES[i].collect);
+        struct failure why;
+        assert_int_equal(selection_settle(&selection, 0, &why), -EINVAL);
+        assert_non_null(strstr(why.message, CASES[i].option));
+        assert_non_null(strstr(strchr(why.message, ';'), CASES[i].cure));
+        set("collect", CASES[i].cure);
+        assert_int_equal(selection_settle(&selection, 0, NULL), 0);
+    }
+}
+
+static void ranges_sizes_and_switches_survive_the_environment(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        { "seq", "3:" },
+        { "pc", ":0x80" },
+        { "blocks", "7" },
+        { "space", "Shared global" },
+        { "max-size", "1.5g" },
+        { "on-full", " DROP" },
+        { "timestamps", NULL },
+        { "guards", NULL },
+        { "probe", "my probe.cu" },
+    };
+    for (size_t i = 0; i < LENGTH_OF(CASES); i++)
+        set(CASES[i][0], CASES[i][1]);
+    assert_int_equal(selection_write_environment(&selection), 0);
+    assert_string_equal(getenv("GPUTRACE_MAX_SIZE"), "1536M");
+    selection_release(&selection);
+    assert_int_equal(selection_read_environment(&selection, NULL), 0);
+    assert_texts("timeline", "--seq 3: --pc 0:0x80 --blocks 7:8 --space global,shared --max-size 1536M "
+                             "--on-full drop --timestamps --guards --probe 'my probe.cu'");
+}
+
 static void skip_every_and_launches_combine(void **state)
 {
     (void)state;
@@ -109,6 +224,26 @@ static void a_bad_value_is_explained_and_changes_nothing(void **state)
         { "skip", "18446744073709551616", "too large" },
         { "every", "0", "of 1 or more" },
         { "launches", "0", "of 1 or more" },
+        { "seq", "3:3", "is empty" },
+        { "seq", ":0", "is empty" },
+        { "seq", ":", "not a range" },
+        { "seq", "1-3", "not a range" },
+        { "seq", "-1:", "not a range" },
+        { "blocks", "1:2:3", "not a range" },
+        { "blocks", "0:18446744073709551616", "too large" },
+        { "blocks", "18446744073709551615", "too large" },
+        { "pc", "1f0", "not a range" },
+        { "pc", "0010", "hex needs its 0x" },
+        { "space", "global,texture", "no memory space 'texture'; choose from global, shared, local, constant" },
+        { "max-size", "0", "not a size" },
+        { "max-size", "G", "not a size" },
+        { "max-size", "-1G", "not a size" },
+        { "max-size", "1,5G", "not a size" },
+        { "max-size", "10 gigs", "not a size" },
+        { "max-size", "16777216T", "too large" },
+        { "on-full", "wait,drop", "neither wait nor drop" },
+        { "guards", "2", "neither 0 nor 1" },
+        { "probe", "", "path of a .cu file" },
         { "colour", "red", "no option --colour" },
     };
     set("collect", "counts");
@@ -152,6 +287,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(by_default_everything_is_wanted_for_the_timeline, start_afresh),
         cmocka_unit_test_setup(collectors_are_read_as_people_type_them, start_afresh),
+        cmocka_unit_test_setup(all_stands_for_every_collector, start_afresh),
+        cmocka_unit_test_setup(a_range_includes_its_start_and_not_its_end, start_afresh),
+        cmocka_unit_test_setup(a_range_of_pcs_is_made_of_whole_instructions, start_afresh),
+        cmocka_unit_test_setup(sizes_have_the_units_of_coreutils, start_afresh),
+        cmocka_unit_test_setup(the_usual_collectors_yield_to_named_ones_and_to_a_probe, start_afresh),
+        cmocka_unit_test_setup(an_option_without_effect_is_refused_until_its_cure_is_taken, start_afresh),
+        cmocka_unit_test_setup(ranges_sizes_and_switches_survive_the_environment, start_afresh),
         cmocka_unit_test_setup(skip_every_and_launches_combine, start_afresh),
         cmocka_unit_test_setup(the_largest_numbers_do_not_wrap, start_afresh),
         cmocka_unit_test_setup(a_kernel_matches_anywhere_in_either_name, start_afresh),
