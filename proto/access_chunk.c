@@ -1,6 +1,7 @@
 /*
  * The stored form of a batch of accesses: a format byte, then one zstd frame with its size and checksum. The frame
- * holds each column's size as a varint, then the columns of access_columns.h.
+ * holds each column's size as a varint, then the columns of access_columns.h. After format 1 it opens with the format
+ * again, so that the checksum covers it.
  */
 #include "proto/access_chunk.h"
 
@@ -13,10 +14,17 @@
 #include "proto/access_sort.h"
 #include "proto/varint.h"
 
+/* The format byte is 1 more than the sum of these. */
+enum feature {
+    FEATURE_STAMPS = 1 << 0,
+    FEATURE_SITES_BY_PC = 1 << 1,
+    FEATURE_ANY = (1 << 2) - 1,
+};
+
 enum {
-    FORMAT = 1,
+    FIRST_FORMAT = 1,
     COMPRESSION_LEVEL = 1,
-    MAX_HEADER_BYTES = COLUMN_COUNT * VARINT_MAX_BYTES,
+    MAX_HEADER_BYTES = 1 + COLUMN_COUNT * VARINT_MAX_BYTES,
     MAX_CONTENT_BYTES = MAX_HEADER_BYTES + ACCESS_CHUNK_MAX_RECORDS * COLUMN_COUNT * COLUMN_MAX_BYTES_PER_ACCESS +
                         ACCESS_CHUNK_MAX_LISTED * sizeof(uint64_t),
     /* In a zstd frame's fifth byte. */
@@ -35,6 +43,7 @@ struct access_codec {
     ZSTD_DCtx *decompressor;
     struct buffer content;
     struct buffer accesses;
+    struct buffer stamps;
     struct buffer listed;
 };
 
@@ -64,8 +73,28 @@ void access_codec_free(struct access_codec *codec)
     ZSTD_freeDCtx(codec->decompressor);
     buffer_release(&codec->content);
     buffer_release(&codec->accesses);
+    buffer_release(&codec->stamps);
     buffer_release(&codec->listed);
     free(codec);
+}
+
+static int column_count(unsigned features)
+{
+    return features & FEATURE_STAMPS ? COLUMN_COUNT : UNSTAMPED_COLUMN_COUNT;
+}
+
+/* Whether the records are no memory accesses, and lie so far apart that their sites would share entries. */
+static bool needs_sites_by_pc(const struct access_batch *batch)
+{
+    uint32_t least = UINT32_MAX, most = 0;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const struct access *access = &batch->accesses[i];
+        if (access_shape(access) != access->row_shift)
+            return false;
+        least = MIN(least, access->pc);
+        most = MAX(most, access->pc);
+    }
+    return batch->count && most - least >= MODEL_SITES * MODEL_SITE_BYTES;
 }
 
 static int compress_part(struct access_codec *codec, struct bytes part, ZSTD_EndDirective directive)
@@ -85,11 +114,14 @@ static int compress_part(struct access_codec *codec, struct bytes part, ZSTD_End
 }
 
 /* Flushing after a column gives the next one entropy tables of its own. */
-static int compress_columns(struct access_codec *codec)
+static int compress_columns(struct access_codec *codec, unsigned features)
 {
+    int count = column_count(features);
     uint8_t header[MAX_HEADER_BYTES], *header_end = header;
+    if (features)
+        *header_end++ = (uint8_t)(FIRST_FORMAT + features);
     size_t columns_size = 0;
-    for (int column = 0; column < COLUMN_COUNT; column++) {
+    for (int column = 0; column < count; column++) {
         varint_write(&header_end, codec->columns[column].size);
         columns_size += codec->columns[column].size;
     }
@@ -97,9 +129,9 @@ static int compress_columns(struct access_codec *codec)
     ZSTD_CCtx_reset(codec->compressor, ZSTD_reset_session_only);
     ZSTD_CCtx_setPledgedSrcSize(codec->compressor, sizes.size + columns_size);
     int err = compress_part(codec, sizes, ZSTD_e_continue);
-    for (int column = 0; column < COLUMN_COUNT && !err; column++)
-        err = compress_part(codec, buffer_bytes(&codec->columns[column]),
-                            column + 1 < COLUMN_COUNT ? ZSTD_e_flush : ZSTD_e_end);
+    for (int column = 0; column < count && !err; column++)
+        err =
+            compress_part(codec, buffer_bytes(&codec->columns[column]), column + 1 < count ? ZSTD_e_flush : ZSTD_e_end);
     return err;
 }
 
@@ -108,12 +140,14 @@ int access_chunk_encode(struct access_codec *codec, const struct access_batch *b
     if (batch->count > ACCESS_CHUNK_MAX_RECORDS || batch->listed_count > ACCESS_CHUNK_MAX_LISTED)
         return -EINVAL;
     uint64_t *scratch = (uint64_t *)buffer_reserve(&codec->sort_scratch, sizeof *scratch * 2 * batch->count);
+    codec->model.by_pc = needs_sites_by_pc(batch);
+    unsigned features = (batch->stamps ? FEATURE_STAMPS : 0) | (codec->model.by_pc ? FEATURE_SITES_BY_PC : 0);
     codec->chunk.size = 0;
-    if (!scratch || buffer_append(&codec->chunk, &(uint8_t){ FORMAT }, 1))
+    if (!scratch || buffer_append(&codec->chunk, &(uint8_t){ FIRST_FORMAT + features }, 1))
         return -ENOMEM;
     int err = access_columns_write(&codec->model, batch, access_sort(batch, scratch), codec->columns);
     if (!err)
-        err = compress_columns(codec);
+        err = compress_columns(codec, features);
     if (!err)
         *chunk = buffer_bytes(&codec->chunk);
     return err;
@@ -135,31 +169,36 @@ static int decompress(struct access_codec *codec, struct bytes frame, struct byt
     return 0;
 }
 
-static int columns_split(struct bytes content, struct bytes columns[COLUMN_COUNT])
+static int columns_split(struct bytes content, unsigned features, struct bytes columns[COLUMN_COUNT])
 {
     struct byte_reader reader = { .rest = content };
-    size_t sizes[COLUMN_COUNT];
-    for (int column = 0; column < COLUMN_COUNT; column++)
+    if (features && byte_read(&reader) != FIRST_FORMAT + features)
+        return -EBADMSG;
+    size_t sizes[COLUMN_COUNT] = { 0 };
+    for (int column = 0; column < column_count(features); column++)
         sizes[column] = varint_read(&reader);
     for (int column = 0; column < COLUMN_COUNT; column++)
         columns[column] = bytes_read(&reader, sizes[column]);
     return byte_reader_finished(&reader) && sizes[COLUMN_SURPRISES] <= ACCESS_CHUNK_MAX_RECORDS ? 0 : -EBADMSG;
 }
 
-static int columns_unpack(struct access_codec *codec, struct bytes chunk, struct bytes columns[COLUMN_COUNT])
+static int columns_unpack(struct access_codec *codec, struct bytes chunk, unsigned *features,
+                          struct bytes columns[COLUMN_COUNT])
 {
     struct byte_reader reader = { .rest = chunk };
-    if (byte_read(&reader) != FORMAT)
+    *features = (unsigned)byte_read(&reader) - FIRST_FORMAT;
+    if (*features > FEATURE_ANY)
         return -EBADMSG;
     struct bytes content;
     int err = decompress(codec, reader.rest, &content);
-    return err ?: columns_split(content, columns);
+    return err ?: columns_split(content, *features, columns);
 }
 
 int access_chunk_check(struct access_codec *codec, struct bytes chunk, uint32_t record_count)
 {
     struct bytes columns[COLUMN_COUNT];
-    int err = columns_unpack(codec, chunk, columns);
+    unsigned features;
+    int err = columns_unpack(codec, chunk, &features, columns);
     if (err)
         return err;
     return columns[COLUMN_SURPRISES].size == record_count ? 0 : -EBADMSG;
@@ -168,7 +207,8 @@ int access_chunk_check(struct access_codec *codec, struct bytes chunk, uint32_t 
 int access_chunk_decode(struct access_codec *codec, struct bytes chunk, struct access_batch *batch)
 {
     struct bytes columns[COLUMN_COUNT];
-    int err = columns_unpack(codec, chunk, columns);
+    unsigned features;
+    int err = columns_unpack(codec, chunk, &features, columns);
     if (err)
         return err;
     struct access_batch decoded = {
@@ -177,8 +217,11 @@ int access_chunk_decode(struct access_codec *codec, struct bytes chunk, struct a
     };
     decoded.accesses = (struct access *)buffer_reserve(&codec->accesses, decoded.count * sizeof(struct access));
     decoded.listed = (uint64_t *)buffer_reserve(&codec->listed, decoded.listed_count * sizeof(uint64_t));
-    if (!decoded.accesses || !decoded.listed)
+    if (features & FEATURE_STAMPS)
+        decoded.stamps = (struct access_stamp *)buffer_reserve(&codec->stamps, decoded.count * sizeof *decoded.stamps);
+    if (!decoded.accesses || !decoded.listed || (features & FEATURE_STAMPS && !decoded.stamps))
         return -ENOMEM;
+    codec->model.by_pc = features & FEATURE_SITES_BY_PC;
     err = access_columns_read(&codec->model, columns, &decoded);
     if (!err)
         *batch = decoded;

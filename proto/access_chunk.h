@@ -18,7 +18,8 @@ void access_codec_free(struct access_codec *codec);
 DEFINE_AUTO(struct access_codec *, access_codec_free)
 
 /*
- * Groups the accesses by block and warp, keeping each warp's order. `*chunk` lasts until the codec's next use.
+ * Groups the accesses, with their stamps if they have any, by block and warp, keeping each warp's order.
+ * `*chunk` lasts until the codec's next use.
  * Returns 0, -ENOMEM, or -EINVAL for a batch that is too large or breaks the rules of access.h.
  */
 int access_chunk_encode(struct access_codec *codec, const struct access_batch *batch, struct bytes *chunk);

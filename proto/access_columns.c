@@ -15,7 +15,10 @@ enum surprise {
     SURPRISE_MASK = 1 << 2,
     SURPRISE_SHAPE = 1 << 3,
     SURPRISE_ADDRESS = 1 << 4,
-    SURPRISE_ANY = (1 << 5) - 1,
+    SURPRISE_SM = 1 << 5,
+    SURPRISE_TIME = 1 << 6,
+    SURPRISE_ANY_UNSTAMPED = SURPRISE_SM - 1,
+    SURPRISE_ANY = (1 << 7) - 1,
 };
 
 enum {
@@ -52,8 +55,30 @@ static uint32_t cursor_next_warp(const struct model_cursor *cursor)
     return cursor->warp_serial ? cursor->warp + 1 : 0;
 }
 
+/* A stamp is expected to repeat the one before it, but a warp to start when the last one did. */
+struct stamp_model {
+    struct access_stamp last;
+    uint64_t warp_start_ns;
+};
+
+static struct access_stamp stamp_predict(const struct stamp_model *model, unsigned surprises)
+{
+    return (struct access_stamp){
+        .time_ns = surprises & SURPRISE_WARP ? model->warp_start_ns : model->last.time_ns,
+        .sm = model->last.sm,
+    };
+}
+
+static void stamp_record(struct stamp_model *model, unsigned surprises, struct access_stamp stamp)
+{
+    model->last = stamp;
+    if (surprises & SURPRISE_WARP)
+        model->warp_start_ns = stamp.time_ns;
+}
+
 struct writer {
     struct model_cursor cursor;
+    struct stamp_model stamps;
     uint32_t first_pc; /* Of the last warp. */
     uint32_t listed_count;
     bool invalid;
@@ -171,9 +196,25 @@ static uint64_t write_listed(struct writer *writer, const struct access_batch *b
     return batch->listed[access->first_listed];
 }
 
-static void write_access(struct writer *writer, struct access_model *model, const struct access_batch *batch,
-                         const struct access *access)
+static unsigned write_stamp(struct writer *writer, unsigned surprises, struct access_stamp stamp)
 {
+    struct access_stamp predicted = stamp_predict(&writer->stamps, surprises);
+    stamp_record(&writer->stamps, surprises, stamp);
+    if (stamp.sm != predicted.sm) {
+        varint_write(&writer->ends[COLUMN_SMS], stamp.sm);
+        surprises |= SURPRISE_SM;
+    }
+    if (stamp.time_ns != predicted.time_ns) {
+        varint_write(&writer->ends[COLUMN_TIMES], zigzag_encode(stamp.time_ns - predicted.time_ns));
+        surprises |= SURPRISE_TIME;
+    }
+    return surprises;
+}
+
+static void write_access(struct writer *writer, struct access_model *model, const struct access_batch *batch,
+                         uint32_t index)
+{
+    const struct access *access = &batch->accesses[index];
     uint64_t address = access->row_shift == ACCESS_LISTED ? write_listed(writer, batch, access) : access->address;
     unsigned surprises = write_warp(writer, access);
     surprises |= write_pc(writer, access->pc);
@@ -181,6 +222,8 @@ static void write_access(struct writer *writer, struct access_model *model, cons
     surprises |= write_mask(writer, site, access->mask);
     surprises |= write_shape(writer, site, access);
     surprises |= write_address(writer, site, address);
+    if (batch->stamps)
+        surprises |= write_stamp(writer, surprises, batch->stamps[index]);
     *writer->ends[COLUMN_SURPRISES]++ = (uint8_t)surprises;
 }
 
@@ -200,7 +243,7 @@ int access_columns_write(struct access_model *model, const struct access_batch *
     for (uint32_t i = 0; i < batch->count; i++) {
         if (i + PREFETCH_DISTANCE < batch->count)
             __builtin_prefetch(&batch->accesses[access_order_index(order[i + PREFETCH_DISTANCE])]);
-        write_access(&writer, model, batch, &batch->accesses[access_order_index(order[i])]);
+        write_access(&writer, model, batch, access_order_index(order[i]));
     }
     for (int column = 0; column < COLUMN_COUNT; column++)
         columns[column].size = (size_t)(writer.ends[column] - columns[column].data);
@@ -209,6 +252,7 @@ int access_columns_write(struct access_model *model, const struct access_batch *
 
 struct reader {
     struct model_cursor cursor;
+    struct stamp_model stamps;
     uint32_t first_pc;
     uint32_t listed_count;
     bool invalid;
@@ -292,6 +336,17 @@ static void read_listed(struct reader *reader, struct access_batch *batch, struc
         read_copy(reader, batch, lanes);
 }
 
+static struct access_stamp read_stamp(struct reader *reader, unsigned surprises)
+{
+    struct access_stamp stamp = stamp_predict(&reader->stamps, surprises);
+    if (surprises & SURPRISE_SM)
+        stamp.sm = (uint32_t)varint_read_at_most(&reader->columns[COLUMN_SMS], UINT32_MAX);
+    if (surprises & SURPRISE_TIME)
+        stamp.time_ns += zigzag_decode(varint_read(&reader->columns[COLUMN_TIMES]));
+    stamp_record(&reader->stamps, surprises, stamp);
+    return stamp;
+}
+
 static void read_access(struct reader *reader, struct access_model *model, unsigned surprises, struct access *access)
 {
     if (surprises & SURPRISE_WARP)
@@ -326,10 +381,12 @@ int access_columns_read(struct access_model *model, const struct bytes columns[C
         return -EBADMSG;
     model->chunk_serial++;
     for (uint32_t i = 0; i < batch->count && !reader.invalid; i++) {
-        reader.invalid = surprises[i] > SURPRISE_ANY;
+        reader.invalid = surprises[i] > (batch->stamps ? SURPRISE_ANY : SURPRISE_ANY_UNSTAMPED);
         read_access(&reader, model, surprises[i], &batch->accesses[i]);
         if (batch->accesses[i].row_shift == ACCESS_LISTED)
             read_listed(&reader, batch, &batch->accesses[i]);
+        if (batch->stamps)
+            batch->stamps[i] = read_stamp(&reader, surprises[i]);
     }
     for (int column = 0; column < COLUMN_COUNT; column++)
         reader.invalid |= !byte_reader_finished(&reader.columns[column]);

@@ -11,6 +11,10 @@
 enum {
     MODEL_SITES = 4096,
     MODEL_SITE_BYTES = 16, /* Of code. Sites that share an entry only predict worse. */
+    /* With `by_pc`. */
+    MODEL_KEYED_BITS = 14,
+    MODEL_KEYED_SITES = 1 << MODEL_KEYED_BITS,
+    MODEL_KEYED_TRIES = 8,
 };
 
 /* A step in addresses. A new one is believed the second time, so that the end of a row or a loop misleads only once. */
@@ -24,6 +28,7 @@ struct stride {
 struct site {
     uint64_t chunk_serial; /* An entry left by another chunk counts as empty, which saves clearing the table. */
     uint32_t warp_serial;  /* Of the last warp to come here; 0 for none. */
+    uint32_t pc;           /* Of the first instruction to come here. */
     uint32_t next_pc;
     uint32_t mask;
     uint32_t shape;
@@ -41,7 +46,8 @@ struct site {
 /* Starts zeroed. */
 struct access_model {
     uint64_t chunk_serial;
-    struct site sites[MODEL_SITES];
+    bool by_pc; /* Sites are looked up, which is slower but keeps apart pcs that lie far apart, as joined ones do. */
+    struct site sites[MODEL_KEYED_SITES];
 };
 
 /* Where in its chunk the model is. It is apart from the sites so that it can live in registers. */
@@ -75,12 +81,25 @@ static inline bool access_shape_is_valid(uint32_t shape)
            form <= ACCESS_COPY;
 }
 
+/* The entry that has `pc`, or an empty one, or failing those one to share. */
+static inline uint32_t model_look_up(const struct access_model *model, uint32_t pc)
+{
+    const uint32_t golden_ratio = 0x9e3779b1;
+    uint32_t index = pc / MODEL_SITE_BYTES * golden_ratio >> (32 - MODEL_KEYED_BITS);
+    for (int tries = 1; tries < MODEL_KEYED_TRIES; tries++) {
+        if (model->sites[index].chunk_serial != model->chunk_serial || model->sites[index].pc == pc)
+            break;
+        index = (index + 1) % MODEL_KEYED_SITES;
+    }
+    return index;
+}
+
 /* Moves on to the instruction at `pc`. */
 static inline struct site *model_visit(struct access_model *model, struct model_cursor *cursor, uint32_t pc)
 {
-    struct site *site = &model->sites[pc / MODEL_SITE_BYTES % MODEL_SITES];
+    struct site *site = &model->sites[model->by_pc ? model_look_up(model, pc) : pc / MODEL_SITE_BYTES % MODEL_SITES];
     if (site->chunk_serial != model->chunk_serial)
-        *site = (struct site){ .chunk_serial = model->chunk_serial, .mask = UINT32_MAX };
+        *site = (struct site){ .chunk_serial = model->chunk_serial, .pc = pc, .mask = UINT32_MAX };
     *cursor->next_pc = pc;
     cursor->next_pc = &site->next_pc;
     return site;

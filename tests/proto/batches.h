@@ -14,6 +14,13 @@ static inline struct access_batch batch_empty(void)
     return (struct access_batch){ .accesses = accesses, .listed = listed };
 }
 
+/* Gives the batch stamps, for the caller to fill in. */
+static inline struct access_stamp *batch_stamp(struct access_batch *batch)
+{
+    static struct access_stamp stamps[ACCESS_CHUNK_MAX_RECORDS];
+    return batch->stamps = stamps;
+}
+
 /* A full warp's load of consecutive floats. */
 static inline struct access *batch_add(struct access_batch *batch, uint32_t block, uint8_t warp, uint32_t pc,
                                        uint64_t address)
@@ -73,8 +80,13 @@ static inline void assert_chunk_holds(struct access_codec *codec, struct bytes c
     assert_int_equal(access_chunk_check(codec, chunk, batch->count), 0);
     assert_int_equal(access_chunk_decode(codec, chunk, &decoded), 0);
     assert_int_equal(decoded.count, batch->count);
+    assert_int_equal(!decoded.stamps, !batch->stamps);
     for (uint32_t i = 0; i < decoded.count; i++) {
         assert_same_fields(&decoded.accesses[i], sorted[i]);
+        if (decoded.stamps && batch->stamps) {
+            assert_int_equal(decoded.stamps[i].time_ns, batch->stamps[sorted[i] - batch->accesses].time_ns);
+            assert_int_equal(decoded.stamps[i].sm, batch->stamps[sorted[i] - batch->accesses].sm);
+        }
         for (uint32_t lanes = sorted[i]->mask; lanes; lanes &= lanes - 1)
             assert_int_equal(access_lane_address(&decoded, &decoded.accesses[i], __builtin_ctz(lanes)),
                              access_lane_address(batch, sorted[i], __builtin_ctz(lanes)));
@@ -93,10 +105,11 @@ static inline struct bytes chunk_unwrap(struct bytes chunk)
     return (struct bytes){ content, size };
 }
 
-/* A chunk of format 1 around `content`. It lasts until the next call. */
-static inline struct bytes chunk_wrap(struct bytes content, int with_checksum)
+/* A chunk around `content`. It lasts until the next call. */
+static inline struct bytes chunk_wrap(uint8_t format, struct bytes content, int with_checksum)
 {
-    static uint8_t chunk[1 << 16] = { 1 };
+    static uint8_t chunk[1 << 16];
+    chunk[0] = format;
     ZSTD_CCtx *compressor = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_checksumFlag, with_checksum);
     size_t size = ZSTD_compress2(compressor, chunk + 1, sizeof chunk - 1, content.data, content.size);

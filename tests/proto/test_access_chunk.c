@@ -6,8 +6,10 @@
 
 #include <cmocka.h>
 
+#include <stdbool.h>
 #include <string.h>
 
+#include "proto/records.h"
 #include "tests/proto/batches.h"
 
 static uint64_t random_bits(unsigned bits)
@@ -65,6 +67,15 @@ static struct access_batch random_batch(uint32_t count, unsigned block_bits, uns
     struct access_batch batch = batch_empty();
     while (batch.count < count)
         add_random_access(&batch, block_bits, warp_bits);
+    bool is_stamped = random_bits(1), is_bare = !random_bits(2);
+    for (uint32_t i = 0; i < count; i++) {
+        struct access *access = &batch.accesses[i];
+        if (is_stamped)
+            batch_stamp(&batch)[i] =
+                (struct access_stamp){ random_bits(random_below(65)), random_bits(32 * random_bits(1)) };
+        if (is_bare)
+            access->space = access->kind = access->width_shift = access->form = 0;
+    }
     return batch;
 }
 
@@ -142,6 +153,60 @@ static void test_thousands_of_interleaved_even_warps_take_under_a_byte_an_access
     assert_in_range(round_trip(&batch), 1, batch.count);
 }
 
+static void add_shared_value(struct access_batch *batch, uint32_t warp, uint32_t pc, uint64_t value)
+{
+    struct access *record = batch_add(batch, warp / 8, warp % 8, pc, value);
+    record->lane_stride = record->width_shift = 0;
+}
+
+static void test_the_block_entries_of_a_loop_take_under_a_tenth_of_a_bit(void **state)
+{
+    (void)state;
+    struct access_batch batch = batch_empty();
+    for (uint32_t i = 0; i < ACCESS_CHUNK_MAX_RECORDS; i++)
+        add_shared_value(&batch, i % 64, 0x100 + i / 64 % 3 * 0x70, 0);
+    assert_in_range(round_trip(&batch), 1, batch.count / 80);
+}
+
+static void test_counters_in_the_registers_of_a_long_loop_take_under_a_bit(void **state)
+{
+    (void)state;
+    enum {
+        INSTRUCTIONS = 200,
+        PARTS = 3
+    };
+    struct access_batch batch = batch_empty();
+    for (uint64_t i = 0; i < ACCESS_CHUNK_MAX_RECORDS; i++) {
+        uint64_t site = i % (INSTRUCTIONS * PARTS), trip = i / (INSTRUCTIONS * PARTS);
+        add_shared_value(&batch, 0, record_join_pc(site / PARTS * 16, site % PARTS),
+                         site % 97 << VALUE_NUMBER_SHIFT | (site * site + trip * (site % 13)));
+    }
+    assert_in_range(round_trip(&batch), 1, batch.count / 8);
+}
+
+static void test_a_random_value_that_all_lanes_share_is_stored_once(void **state)
+{
+    (void)state;
+    struct access_batch batch = batch_empty();
+    while (batch.count < ACCESS_CHUNK_MAX_RECORDS)
+        add_shared_value(&batch, batch.count % 64, record_join_pc(0x50, 1),
+                         4ULL << VALUE_NUMBER_SHIFT | random_bits(32));
+    assert_in_range(round_trip(&batch), 4 * batch.count, 5 * batch.count);
+}
+
+static void test_stamps_a_few_ticks_apart_take_about_a_byte(void **state)
+{
+    (void)state;
+    struct access_batch batch = batch_empty();
+    uint64_t now_ns = UINT64_C(1) << 60;
+    for (uint32_t i = 0; i < ACCESS_CHUNK_MAX_RECORDS; i++) {
+        add_shared_value(&batch, i % 64, 0x100, 0);
+        now_ns += 32 * random_bits(1);
+        batch_stamp(&batch)[i] = (struct access_stamp){ now_ns, i % 64 / 8 };
+    }
+    assert_in_range(round_trip(&batch), 1, batch.count * 3 / 2);
+}
+
 static void test_batches_that_break_the_rules_are_refused(void **state)
 {
     (void)state;
@@ -189,7 +254,8 @@ static void test_a_chunk_of_the_wrong_length_or_count_is_damaged(void **state)
     }
     assert_int_equal(access_chunk_decode(codec, (struct bytes){ 0 }, &decoded), -EBADMSG);
     assert_int_equal(access_chunk_check(codec, whole, batch.count + 1), -EBADMSG);
-    assert_int_equal(access_chunk_check(codec, chunk_wrap(chunk_unwrap(whole), 0), batch.count), -EBADMSG);
+    assert_int_equal(access_chunk_check(codec, chunk_wrap(whole.data[0], chunk_unwrap(whole), 0), batch.count),
+                     -EBADMSG);
 }
 
 /* zstd ignores a few bits of its frames. */
@@ -220,9 +286,9 @@ static void test_wrong_columns_under_a_right_checksum_are_refused_or_valid(void 
     unsigned refused = 0;
     for (int round = 0; round < 5000; round++) {
         struct access_batch batch = random_batch(12, 2, 8), decoded;
-        struct bytes content = chunk_unwrap(encode(codec, &batch));
+        struct bytes chunk = encode(codec, &batch), content = chunk_unwrap(chunk);
         ((uint8_t *)content.data)[random_below(content.size)] = random_bits(random_below(9));
-        int err = access_chunk_decode(codec, chunk_wrap(content, 1), &decoded);
+        int err = access_chunk_decode(codec, chunk_wrap(chunk.data[0], content, 1), &decoded);
         refused += err != 0;
         if (err)
             assert_int_equal(err, -EBADMSG);
@@ -239,6 +305,10 @@ int main(void)
         cmocka_unit_test(test_random_batches_survive_codecs_that_are_reused),
         cmocka_unit_test(test_the_largest_batch_survives),
         cmocka_unit_test(test_thousands_of_interleaved_even_warps_take_under_a_byte_an_access),
+        cmocka_unit_test(test_the_block_entries_of_a_loop_take_under_a_tenth_of_a_bit),
+        cmocka_unit_test(test_counters_in_the_registers_of_a_long_loop_take_under_a_bit),
+        cmocka_unit_test(test_a_random_value_that_all_lanes_share_is_stored_once),
+        cmocka_unit_test(test_stamps_a_few_ticks_apart_take_about_a_byte),
         cmocka_unit_test(test_batches_that_break_the_rules_are_refused),
         cmocka_unit_test(test_a_chunk_of_the_wrong_length_or_count_is_damaged),
         cmocka_unit_test(test_a_flipped_bit_is_noticed_or_changes_nothing),

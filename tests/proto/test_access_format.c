@@ -1,4 +1,4 @@
-/* Pins format 1 of a chunk. Databases hold it, so a failure here calls for a new format, never for new bytes. */
+/* Pins the formats of a chunk. Databases hold them, so a failure here calls for a new format, never for new bytes. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -9,16 +9,16 @@
 #include "tests/proto/batches.h"
 
 /* The columns are pinned and the compressed bytes are not, because those change with zstd's version. */
-static void assert_format(const struct access_batch *batch, struct bytes content)
+static void assert_format(uint8_t format, const struct access_batch *batch, struct bytes content)
 {
     AUTO(access_codec_free) struct access_codec *codec = access_codec_new();
     struct bytes chunk = { 0 };
     assert_int_equal(access_chunk_encode(codec, batch, &chunk), 0);
-    assert_int_equal(chunk.data[0], 1);
+    assert_int_equal(chunk.data[0], format);
     struct bytes written = chunk_unwrap(chunk);
     assert_int_equal(written.size, content.size);
     assert_memory_equal(written.data, content.data, content.size);
-    assert_chunk_holds(codec, chunk_wrap(content, 1), batch);
+    assert_chunk_holds(codec, chunk_wrap(format, content, 1), batch);
 }
 
 static void test_the_columns_of_a_worked_example(void **state)
@@ -44,7 +44,31 @@ static void test_the_columns_of_a_worked_example(void **state)
         2,    3,                               /* Steps are multiples of 2^2, and take 3 bits. */
         0x0e,                                  /* +3 is 6, and -1 is 1. */
     };
-    assert_format(&batch, (struct bytes){ CONTENT, sizeof CONTENT });
+    assert_format(1, &batch, (struct bytes){ CONTENT, sizeof CONTENT });
+}
+
+static void test_the_columns_of_stamps_and_of_sites_far_apart(void **state)
+{
+    (void)state;
+    struct access_batch batch = batch_empty();
+    static const struct access_stamp STAMPS[] = { { 50, 7 }, { 50, 7 }, { 53, 7 }, { 48, 9 } };
+    for (uint8_t i = 0; i < 4; i++) {
+        struct access *record = batch_add(&batch, 0, i / 3, i == 1 ? 0x10010 : 0x10, i == 1 ? 9 : 0);
+        record->lane_stride = record->width_shift = 0;
+        batch_stamp(&batch)[i] = STAMPS[i];
+    }
+    static const uint8_t CONTENT[] = {
+        4,                                           /* The format. */
+        4,    4,    5,    0,    6,    1, 0, 0, 2, 3, /* The columns' sizes. */
+        0x6b, 0x1a, 0x42, 0x61,                      /* Surprises: the third has no address, as its site is its own. */
+        0,    0,    0,    0,                         /* Warps. */
+        0x10, 0x90, 0x80, 0x04, 0x10,                /* Pcs. */
+        5,    0,    0,    5,    0,    0,             /* Shapes. */
+        18,                                          /* 9 more than predicted. */
+        7,    9,                                     /* SMs. */
+        100,  6,    3,                               /* +50, +3, and 2 before the first warp began. */
+    };
+    assert_format(4, &batch, (struct bytes){ CONTENT, sizeof CONTENT });
 }
 
 /* Loops, rows that end, missing warps, uneven blocks, sites that share an entry, and lanes of each packing. */
@@ -104,13 +128,14 @@ static void test_a_stored_chunk_keeps_its_meaning(void **state)
     AUTO(buffer_release) struct buffer content = { 0 };
     struct bytes unwrapped = chunk_unwrap(stored);
     assert_int_equal(buffer_append(&content, unwrapped.data, unwrapped.size), 0);
-    assert_format(&batch, buffer_bytes(&content));
+    assert_format(1, &batch, buffer_bytes(&content));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_columns_of_a_worked_example),
+        cmocka_unit_test(test_the_columns_of_stamps_and_of_sites_far_apart),
         cmocka_unit_test(test_a_stored_chunk_keeps_its_meaning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
