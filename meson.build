@@ -38,5 +38,6 @@ if get_option('tests')
   subdir('tests')
 endif
 
+install_subdir('include/gputrace', install_dir: 'include')
 install_data('LICENSE', install_dir: get_option('datadir') / 'doc' / 'gputrace')
 install_subdir('docs', install_dir: get_option('datadir') / 'doc' / 'gputrace', strip_directory: true)

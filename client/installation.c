@@ -37,3 +37,9 @@ char *installation_find_injector(struct failure *why)
     static const char INSTALLED[] = "../" GPUTRACE_LIBDIR "/";
     return find_part("libgputrace.so", (const char *const[]){ "../lib/", "../injector/", INSTALLED, NULL }, why);
 }
+
+char *installation_find_headers(struct failure *why)
+{
+    char *path = find_part("gputrace/probe.cuh", (const char *const[]){ "../include/", "include/", NULL }, why);
+    return path ? dirname(dirname(path)) : NULL;
+}

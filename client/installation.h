@@ -6,3 +6,6 @@
 /* Each returns an absolute path for the caller to free, or NULL. */
 char *installation_find_daemon(struct failure *why);
 char *installation_find_injector(struct failure *why);
+
+/* Likewise, the folder that holds <gputrace/probe.cuh>. */
+char *installation_find_headers(struct failure *why);

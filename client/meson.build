@@ -1,3 +1,9 @@
+# Lets the program in a build folder find the header that probes include.
+probe_headers = custom_target(
+  output: 'include',
+  command: ['ln', '-sfn', meson.project_source_root() / 'include', '@OUTPUT@'],
+)
+
 gputrace = executable(
   'gputrace',
   'cli.c',
@@ -19,16 +25,23 @@ gputrace = executable(
   'output/rows.c',
   'output/table.c',
   'output/units.c',
+  'probe/compiler.c',
+  'probe/image.c',
+  'probe/nvrtc_library.c',
   'recording/gpu_presence.c',
   'recording/private_daemon.c',
   'recording/program.c',
   'recording/recording.c',
   'recording/status_line.c',
   'reports/summary.c',
+  link_depends: probe_headers,
   c_args: '-DGPUTRACE_LIBDIR="@0@"'.format(get_option('libdir')),
   dependencies: [
+    cuda_headers_dep,
+    sass_dep,
     schema_dep,
     threads_dep,
+    cc.find_library('dl'),
     dependency('json-c'),
     dependency('libxxhash', static: true),
     dependency('smartcols'),

@@ -5,3 +5,4 @@ demo = custom_target(
   build_by_default: true,
 )
 install_data('demo.cu', install_dir: get_option('datadir') / 'gputrace' / 'examples')
+install_subdir('probes', install_dir: get_option('datadir') / 'gputrace' / 'examples')

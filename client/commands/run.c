@@ -8,6 +8,7 @@
 #include "client/commands/commands.h"
 #include "client/installation.h"
 #include "client/output/units.h"
+#include "client/probe/image.h"
 #include "client/recording/gpu_presence.h"
 #include "client/recording/program.h"
 #include "client/recording/recording.h"
@@ -34,6 +35,7 @@ struct run {
     char **words;
 
     char *injector_path;
+    struct probe_image probe;
     struct recording recording;
     struct capture_writer *capture;
     struct relay *relay;
@@ -135,7 +137,10 @@ static int prepare(struct run *run, struct failure *why)
     run->injector_path = installation_find_injector(why);
     if (!run->injector_path)
         return -ENOENT;
-    int err = run->capture_path ? capture_writer_open(run->capture_path, &run->capture, why) : 0;
+    const char *probe_path = run->selection.probe_path;
+    int err = probe_path ? probe_image_make(&run->probe, probe_path, run->words[0], why) : 0;
+    if (!err && run->capture_path)
+        err = capture_writer_open(run->capture_path, &run->capture, why);
     if (!err)
         err = start_session(run, why);
     if (!err && run->capture)
@@ -192,6 +197,8 @@ static void end_session(struct run *run)
     if (run->relay)
         relay_stop_accepting(run->relay);
     recording_send(&run->recording, &ENVELOPE(SESSION_END, session_end, &end));
+    /* Before a signal can end this process. */
+    probe_image_release(&run->probe);
     program_release_signals(&run->program);
     recording_await_stored(&run->recording);
     if (run->relay)
@@ -229,6 +236,7 @@ static void run_release(struct run *run)
     relay_free_auto(&run->relay);
     capture_writer_free_auto(&run->capture);
     recording_release(&run->recording);
+    probe_image_release(&run->probe);
     free(run->injector_path);
     selection_release(&run->selection);
 }

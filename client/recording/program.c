@@ -32,18 +32,30 @@ static int check_executable(const char *path)
     return S_ISREG(status.st_mode) && faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0 ? 0 : EACCES;
 }
 
-static int search_path(const char *name)
+/* Returns 0 or an errno. The caller frees `found`. */
+static int search_path(const char *name, char **found)
 {
     AUTO(free) char *folders = cli_format("%s", getenv("PATH") ?: DEFAULT_PATH);
     int error = ENOENT;
     for (char *rest = folders, *folder; *name && (folder = strsep(&rest, ":"));) {
         AUTO(free) char *path = cli_format("%s/%s", *folder ? folder : ".", name);
-        if (check_executable(path) == 0)
+        if (check_executable(path) == 0) {
+            *found = TAKE(path);
             return 0;
+        }
         if (access(path, F_OK) == 0)
             error = check_executable(path);
     }
     return error;
+}
+
+char *program_find(const char *name)
+{
+    char *path = NULL;
+    if (strchr(name, '/'))
+        return cli_format("%s", name);
+    search_path(name, &path);
+    return path;
 }
 
 static const char *cure_for_missing(const char *name)
@@ -57,7 +69,8 @@ static const char *cure_for_missing(const char *name)
 int program_check(const char *name, struct failure *why)
 {
     bool is_path = strchr(name, '/');
-    int error = is_path ? check_executable(name) : search_path(name);
+    AUTO(free) char *path = NULL;
+    int error = is_path ? check_executable(name) : search_path(name, &path);
     if (error == ENOENT && !is_path && check_executable(name) == 0)
         return FAIL(why, EXIT_NOT_FOUND, "cannot run '%s': it is not in PATH; for the one here, write ./%s", name,
                     name);

@@ -20,6 +20,9 @@ enum program_event {
     PROGRAM_ENDED,
 };
 
+/* Returns the path that execvp would run, for the caller to free, or NULL. */
+char *program_find(const char *name);
+
 /* Finds what execvp would run, so that a mistyped name starts no session. Returns 0 or the exit status of env(1). */
 int program_check(const char *name, struct failure *why);
 

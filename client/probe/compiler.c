@@ -1,0 +1,129 @@
+/* Runs NVRTC in a child process, so that the traced program inherits none of its limits, signal handlers or memory. */
+#include "client/probe/compiler.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "client/cli.h"
+#include "client/installation.h"
+#include "client/probe/nvrtc_library.h"
+#include "common/macros.h"
+#include "sass/user/tool.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum {
+    SOURCE_MAX_BYTES = 1 << 20,
+    CUBIN_MAX_BYTES = 16 << 20,
+};
+
+/* The child fills it, in memory that both share. */
+struct outcome {
+    int error;
+    struct failure why;
+    size_t size;
+    char cubin[CUBIN_MAX_BYTES];
+};
+
+DEFINE_AUTO(FILE *, fclose)
+
+/* `text` is zeroed, and has room for a byte too many. */
+static int read_source(const char *path, char *text, struct failure *why)
+{
+    AUTO(fclose) FILE *file = fopen(path, "re");
+    size_t size = file ? fread(text, 1, SOURCE_MAX_BYTES + 1, file) : 0;
+    if (!file || ferror(file))
+        return FAIL(why, -EIO, "--probe: cannot read %s: %s; give the path of a .cu file", path, strerror(errno));
+    if (memchr(text, '\0', size))
+        return FAIL(why, -EINVAL, "--probe: %s is not UTF-8 text; give the probe's source, saved as UTF-8", path);
+    if (size > SOURCE_MAX_BYTES)
+        return FAIL(why, -EFBIG, "--probe: %s is over 1 MiB; give the probe's source alone", path);
+    return 0;
+}
+
+static void show_log(const struct nvrtc *nvrtc, nvrtcProgram program)
+{
+    size_t size = 0;
+    nvrtc->nvrtcGetProgramLogSize(program, &size);
+    AUTO(free) char *log = cli_allocated(calloc(size + 1, 1));
+    nvrtc->nvrtcGetProgramLog(program, log);
+    for (char *rest, *line = strtok_r(log, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
+        for (char *tab = line; (tab = strchr(tab, '\t'));)
+            *tab = ' ';
+        cli_write_text(stderr, line);
+        fputc('\n', stderr);
+    }
+}
+
+static nvrtcResult run_nvrtc(const struct nvrtc *nvrtc, const char *path, const char *text, const char *headers,
+                             struct outcome *outcome)
+{
+    AUTO(free) char *copy = cli_format("%s", path);
+    AUTO(free) char *our_folder = cli_format("--include-path=%s", headers);
+    AUTO(free) char *own_folder = cli_format("--include-path=%s", dirname(copy));
+    const char *options[] = { "-arch=sm_90", USER_TOOL_NVRTC_OPTIONS, our_folder, own_folder };
+    if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+        text += strlen(BYTE_ORDER_MARK);
+    nvrtcProgram program;
+    nvrtcResult result = nvrtc->nvrtcCreateProgram(&program, text, path, 0, NULL, NULL);
+    if (result)
+        return result;
+    result = nvrtc->nvrtcCompileProgram(program, LENGTH_OF(options), options);
+    show_log(nvrtc, program);
+    result = result ?: nvrtc->nvrtcGetCUBINSize(program, &outcome->size);
+    return result || outcome->size > CUBIN_MAX_BYTES ? result : nvrtc->nvrtcGetCUBIN(program, outcome->cubin);
+}
+
+static int compile(const char *path, const char *program, struct outcome *outcome, struct failure *why)
+{
+    AUTO(free) char *text = cli_allocated(calloc(SOURCE_MAX_BYTES + 1, 1));
+    struct nvrtc nvrtc;
+    int err = read_source(path, text, why) ?: nvrtc_load(&nvrtc, program, why);
+    if (err)
+        return err;
+    AUTO(free) char *headers = installation_find_headers(why);
+    if (!headers)
+        return -ENOENT;
+    nvrtcResult result = run_nvrtc(&nvrtc, path, text, headers, outcome);
+    if (result == NVRTC_ERROR_COMPILATION)
+        return FAIL(why, -EINVAL, "%s does not compile, so the program was not started; see the errors above", path);
+    if (result)
+        return FAIL(why, -EIO, "NVRTC failed on %s with %s; reinstall it, or name another in GPUTRACE_NVRTC", path,
+                    nvrtc.nvrtcGetErrorString(result));
+    if (outcome->size > CUBIN_MAX_BYTES)
+        return FAIL(why, -EFBIG, "%s compiles to over 16 MiB; make its code or its tables smaller", path);
+    return 0;
+}
+
+static void compile_in_child(const char *path, const char *program, struct outcome *outcome)
+{
+    outcome->error =
+        FAIL(&outcome->why, -EIO, "NVRTC crashed or was killed on %s; try another, named in GPUTRACE_NVRTC", path);
+    pid_t child = fork();
+    if (child == 0) {
+        outcome->error = compile(path, program, outcome, &outcome->why);
+        _exit(0);
+    }
+    if (child < 0)
+        failure_describe(&outcome->why, "cannot start the compiler: %s", strerror(errno));
+    else
+        waitpid(child, NULL, 0);
+}
+
+int compiler_compile(const char *path, const char *program, struct buffer *cubin, struct failure *why)
+{
+    struct outcome *outcome = mmap(NULL, sizeof *outcome, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (outcome == MAP_FAILED)
+        return FAIL(why, -ENOMEM, "out of memory");
+    compile_in_child(path, program, outcome);
+    int err = outcome->error;
+    if (err)
+        *why = outcome->why;
+    else if (buffer_append(cubin, outcome->cubin, outcome->size) != 0)
+        err = FAIL(why, -ENOMEM, "out of memory");
+    munmap(outcome, sizeof *outcome);
+    return err;
+}
