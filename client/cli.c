@@ -7,7 +7,10 @@
 void cli_write_text(FILE *out, const char *text)
 {
     for (const unsigned char *next = (const unsigned char *)text; *next; next++) {
-        if (isascii(*next) && iscntrl(*next))
+        /* U+0080 to U+009F, in UTF-8, are controls too. */
+        if (next[0] == 0xc2 && next[1] >= 0x80 && next[1] < 0xa0)
+            fprintf(out, "\\xc2\\x%02x", *++next);
+        else if (isascii(*next) && iscntrl(*next))
             fprintf(out, "\\x%02x", *next);
         else
             fputc(*next, out);

@@ -28,6 +28,7 @@ gputrace = executable(
   'probe/compiler.c',
   'probe/image.c',
   'probe/nvrtc_library.c',
+  'probe/sources.c',
   'recording/gpu_presence.c',
   'recording/private_daemon.c',
   'recording/program.c',

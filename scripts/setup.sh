@@ -13,7 +13,7 @@ BUILD_PACKAGES=(
 )
 TOOLKIT_WHEELS=(
     nvidia-cuda-cccl==13.0.85 nvidia-cuda-crt==13.0.88 nvidia-cuda-cupti==13.0.85 nvidia-cuda-nvcc==13.0.88
-    nvidia-cuda-runtime==13.0.96 nvidia-nvtx==13.0.85 nvidia-nvvm==13.0.88
+    nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-nvtx==13.0.85 nvidia-nvvm==13.0.88
 )
 CUBLAS_WHEEL=nvidia-cublas==13.1.0.3
 DISASSEMBLER_WHEELS=(nvidia-cuda-cuobjdump==13.2.86 nvidia-cuda-nvdisasm==13.2.86)
@@ -112,14 +112,15 @@ find_cupti() {
     return 1
 }
 
-# Exports CUDA_HOME: the machine's CUDA 13 toolkit if it has nvcc, NVTX and CUPTI, else one in the build folder.
+# Exports CUDA_HOME: the machine's CUDA 13 toolkit if it has nvcc, NVTX, NVRTC and CUPTI, else one in the build folder.
 provide_toolkit() {
     if [[ -z ${CUDA_HOME:-} ]]; then
         local nvcc
         nvcc=$(realpath -m "$(command -v nvcc || echo /usr/local/cuda/bin/nvcc)")
         CUDA_HOME=${nvcc%/bin/nvcc}
     fi
-    if [[ ! -x $CUDA_HOME/bin/nvcc || ! -d $CUDA_HOME/include/nvtx3 ]] || ! find_cupti "$CUDA_HOME" >/dev/null; then
+    if [[ ! -x $CUDA_HOME/bin/nvcc || ! -d $CUDA_HOME/include/nvtx3 || ! -e $CUDA_HOME/include/nvrtc.h ]] ||
+        ! find_cupti "$CUDA_HOME" >/dev/null; then
         install_toolkit
     fi
     export CUDA_HOME

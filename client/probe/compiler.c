@@ -2,7 +2,6 @@
 #include "client/probe/compiler.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -10,13 +9,11 @@
 #include "client/cli.h"
 #include "client/installation.h"
 #include "client/probe/nvrtc_library.h"
+#include "client/probe/sources.h"
 #include "common/macros.h"
 #include "sass/user/tool.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
-    SOURCE_MAX_BYTES = 1 << 20,
     CUBIN_MAX_BYTES = 16 << 20,
 };
 
@@ -27,22 +24,6 @@ struct outcome {
     size_t size;
     char cubin[CUBIN_MAX_BYTES];
 };
-
-DEFINE_AUTO(FILE *, fclose)
-
-/* `text` is zeroed, and has room for a byte too many. */
-static int read_source(const char *path, char *text, struct failure *why)
-{
-    AUTO(fclose) FILE *file = fopen(path, "re");
-    size_t size = file ? fread(text, 1, SOURCE_MAX_BYTES + 1, file) : 0;
-    if (!file || ferror(file))
-        return FAIL(why, -EIO, "--probe: cannot read %s: %s; give the path of a .cu file", path, strerror(errno));
-    if (memchr(text, '\0', size))
-        return FAIL(why, -EINVAL, "--probe: %s is not UTF-8 text; give the probe's source, saved as UTF-8", path);
-    if (size > SOURCE_MAX_BYTES)
-        return FAIL(why, -EFBIG, "--probe: %s is over 1 MiB; give the probe's source alone", path);
-    return 0;
-}
 
 static void show_log(const struct nvrtc *nvrtc, nvrtcProgram program)
 {
@@ -58,17 +39,16 @@ static void show_log(const struct nvrtc *nvrtc, nvrtcProgram program)
     }
 }
 
-static nvrtcResult run_nvrtc(const struct nvrtc *nvrtc, const char *path, const char *text, const char *headers,
-                             struct outcome *outcome)
+static nvrtcResult run_nvrtc(const struct nvrtc *nvrtc, const char *path, const struct sources *sources,
+                             const char *headers, struct outcome *outcome)
 {
-    AUTO(free) char *copy = cli_format("%s", path);
     AUTO(free) char *our_folder = cli_format("--include-path=%s", headers);
-    AUTO(free) char *own_folder = cli_format("--include-path=%s", dirname(copy));
+    AUTO(free) char *own_folder = cli_format("--include-path=%s", sources->folder);
     const char *options[] = { "-arch=sm_90", USER_TOOL_NVRTC_OPTIONS, our_folder, own_folder };
-    if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-        text += strlen(BYTE_ORDER_MARK);
     nvrtcProgram program;
-    nvrtcResult result = nvrtc->nvrtcCreateProgram(&program, text, path, 0, NULL, NULL);
+    nvrtcResult result = nvrtc->nvrtcCreateProgram(&program, sources->text, path, sources->header_count,
+                                                   (const char *const *)sources->header_texts,
+                                                   (const char *const *)sources->header_names);
     if (result)
         return result;
     result = nvrtc->nvrtcCompileProgram(program, LENGTH_OF(options), options);
@@ -79,15 +59,15 @@ static nvrtcResult run_nvrtc(const struct nvrtc *nvrtc, const char *path, const 
 
 static int compile(const char *path, const char *program, struct outcome *outcome, struct failure *why)
 {
-    AUTO(free) char *text = cli_allocated(calloc(SOURCE_MAX_BYTES + 1, 1));
+    AUTO(sources_release) struct sources sources = { 0 };
     struct nvrtc nvrtc;
-    int err = read_source(path, text, why) ?: nvrtc_load(&nvrtc, program, why);
+    int err = sources_read(&sources, path, why) ?: nvrtc_load(&nvrtc, program, why);
     if (err)
         return err;
     AUTO(free) char *headers = installation_find_headers(why);
     if (!headers)
         return -ENOENT;
-    nvrtcResult result = run_nvrtc(&nvrtc, path, text, headers, outcome);
+    nvrtcResult result = run_nvrtc(&nvrtc, path, &sources, headers, outcome);
     if (result == NVRTC_ERROR_COMPILATION)
         return FAIL(why, -EINVAL, "%s does not compile, so the program was not started; see the errors above", path);
     if (result)

@@ -33,7 +33,7 @@ def test_each_run_adds_a_session_and_leaves_only_the_database(user):
     user.trace(*SAXPY, options=["--collect", "accesses,counts", "--kernel", "a b", "--skip=2"])
     assert user.files() == ["gputrace.db"]
     assert user.stored("SELECT id, collect, selection, state, exit_status, launch_count FROM sessions") == [
-        (1, "timeline,counts", "", "complete", 0, 3),
+        (1, "timeline,counts,memory", "", "complete", 0, 3),
         (2, "timeline,counts,accesses", "--kernel 'a b' --skip 2", "complete", 0, 3),
     ]
 
@@ -229,7 +229,10 @@ def test_a_script_with_windows_line_ends_is_explained(user):
 @pytest.mark.parametrize(
     ("options", "phrase"),
     [
-        (["--collect", "count"], "choose from timeline, counts, accesses"),
+        (["--collect", "count"], "choose from timeline, counts, memory, accesses"),
+        (["--seq", "5:5"], "--seq: 5:5 is empty"),
+        (["--collect", "counts", "--space", "shared"], "add memory or accesses to --collect"),
+        (["--timestamps"], "no collector streams records"),
         (["--kernel", "("], "--kernel: '(' is not"),
         (["--skip", "-1"], "--skip: '-1' is not a whole number"),
         (["--every", "0"], "of 1 or more"),

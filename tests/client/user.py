@@ -28,6 +28,7 @@ def make_bundle(build_dir, root, daemon="bin", client="bin", injector="lib"):
     shutil.copy(build_dir / "client" / "gputrace", root / client)
     shutil.copy(build_dir / "daemon" / "gputraced", root / daemon)
     (root / injector / "libgputrace.so").touch()
+    shutil.copytree(build_dir / "client" / "include", (root / client).parent / "include")
     return root
 
 

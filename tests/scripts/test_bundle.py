@@ -46,3 +46,10 @@ def test_it_is_under_35_mb_and_has_no_links(moved):
     paths = list(moved.rglob("*"))
     assert sum(path.stat().st_size for path in paths) < 35_000_000
     assert [path for path in paths if path.is_symlink()] == []
+
+
+def test_its_example_probes_compile_against_its_own_header(moved, tmp_path):
+    example = moved / "share/gputrace/examples/probes/threadhist.cu"
+    command = [moved / "bin/gputrace", "run", "--db", tmp_path / "a.db", "--probe", example, "echo", "ran"]
+    assert subprocess.check_output(command, text=True) == "ran\n"
+    assert (moved / "include/gputrace/probe.cuh").is_file()

@@ -1,0 +1,80 @@
+/* Reads the probe file, then follows its #include "NAME" lines within its own folder. */
+#include "client/probe/sources.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "client/cli.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum {
+    SOURCE_MAX_BYTES = 1 << 20
+};
+
+DEFINE_AUTO(FILE *, fclose)
+
+static int read_text(const char *path, char **out, struct failure *why)
+{
+    AUTO(free) char *text = cli_allocated(calloc(SOURCE_MAX_BYTES + 1, 1));
+    AUTO(fclose) FILE *file = fopen(path, "re");
+    size_t size = file ? fread(text, 1, SOURCE_MAX_BYTES + 1, file) : 0;
+    if (!file || ferror(file))
+        return FAIL(why, -EIO, "--probe: cannot read %s: %s; give the path of a .cu file", path, strerror(errno));
+    if (memchr(text, '\0', size))
+        return FAIL(why, -EINVAL, "--probe: %s is not UTF-8 text; give the probe's source, saved as UTF-8", path);
+    if (size > SOURCE_MAX_BYTES)
+        return FAIL(why, -EFBIG, "--probe: %s is over 1 MiB; give the probe's source alone", path);
+    bool has_mark = !strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK));
+    *out = cli_format("%s", has_mark ? text + strlen(BYTE_ORDER_MARK) : text);
+    return 0;
+}
+
+static void add_header(struct sources *sources, const char *name)
+{
+    for (int i = 0; i < sources->header_count; i++) {
+        if (!strcmp(sources->header_names[i], name))
+            return;
+    }
+    AUTO(free) char *path = cli_format("%s/%s", sources->folder, name);
+    int next = sources->header_count;
+    if (next < SOURCES_MOST_HEADERS && read_text(path, &sources->header_texts[next], NULL) == 0)
+        sources->header_names[sources->header_count++] = cli_format("%s", name);
+}
+
+/* A header in another folder is left out, for its own includes are relative to that folder. */
+static void add_headers_of(struct sources *sources, const char *text)
+{
+    AUTO(free) char *copy = cli_format("%s", text);
+    char name[NAME_MAX + 1];
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        if (sscanf(line, " # include \"%255[^\"]", name) == 1 && !strchr(name, '/'))
+            add_header(sources, name);
+    }
+}
+
+int sources_read(struct sources *sources, const char *path, struct failure *why)
+{
+    int err = read_text(path, &sources->text, why);
+    if (err)
+        return err;
+    AUTO(free) char *copy = cli_format("%s", path);
+    sources->folder = cli_format("%s", dirname(copy));
+    add_headers_of(sources, sources->text);
+    for (int i = 0; i < sources->header_count; i++)
+        add_headers_of(sources, sources->header_texts[i]);
+    return 0;
+}
+
+void sources_release(struct sources *sources)
+{
+    for (int i = 0; i < sources->header_count; i++) {
+        free(sources->header_names[i]);
+        free(sources->header_texts[i]);
+    }
+    free(sources->folder);
+    free(sources->text);
+}
