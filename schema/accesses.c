@@ -1,23 +1,18 @@
-/* Decodes chunks into `accesses`, a row for each access of a warp, and `lane_accesses`, a row for each of its lanes. */
+/* Decodes `accesses`, a row for each access of a warp; `lane_accesses`, for each lane; and `sector_accesses`. */
 #include <errno.h>
 #include <stdio.h>
 
-#include "proto/access_chunk.h"
 #include "schema/allocation_map.h"
-#include "schema/decoder.h"
-#include "schema/warp_counters.h"
+#include "schema/chunk_walk.h"
+#include "schema/extents.h"
 
-#define SHARED_COLUMNS                                                                                              \
-    "launch_id INTEGER, block INTEGER, warp INTEGER, seq INTEGER, pc INTEGER, mask INTEGER, space TEXT, kind TEXT," \
-    "width INTEGER, address INTEGER, sm INTEGER, time_ns INTEGER, cluster_rank INTEGER, multicast INTEGER,"         \
-    "descriptor INTEGER, coordinates TEXT, im2col_offsets TEXT"
+#define SHARED_COLUMNS                                                                                               \
+    RECORD_COLUMNS ", mask INTEGER, space TEXT, kind TEXT, width INTEGER, address INTEGER, sm INTEGER,"              \
+                   "time_ns INTEGER, cluster_rank INTEGER, multicast INTEGER, descriptor INTEGER, coordinates TEXT," \
+                   "im2col_offsets TEXT"
 
 enum column {
-    COLUMN_BLOCK = 1,
-    COLUMN_WARP,
-    COLUMN_SEQ,
-    COLUMN_PC,
-    COLUMN_MASK,
+    COLUMN_MASK = RECORD_FIRST_OWN_COLUMN,
     COLUMN_SPACE,
     COLUMN_KIND,
     COLUMN_WIDTH,
@@ -31,159 +26,55 @@ enum column {
     COLUMN_IM2COL_OFFSETS,
     COLUMN_LANE,
     COLUMN_ALLOCATION_ID,
-};
-
-/* Kind 1 is the wire's Chunk.ACCESSES. */
-#define SOURCE_QUERY "SELECT launch_id, id, record_count, data FROM main.stored_chunks WHERE kind = 1"
-
-enum {
-    SOURCE_RECORD_COUNT = SOURCE_FIRST_OWN_COLUMN,
-    SOURCE_DATA,
+    COLUMN_LANES,
+    COLUMN_BYTES,
 };
 
 struct access_scan {
-    struct access_codec *codec;
-    struct access_batch batch;
-    uint32_t next;
-    const struct access *access;
-    uint32_t lanes_left; /* The lowest is the current one. */
-    struct warp_counters counters;
-    struct buffer seqs; /* A uint64_t for each access of the batch, if the query uses them. */
+    struct chunk_walk walk;
     struct allocation_map allocations;
+};
+
+/* The walk's current lane is the first that touched the current sector. */
+struct sector_scan {
+    struct access_scan accesses;
+    struct sector_walk sectors;
 };
 
 static void scan_release(void *state)
 {
     struct access_scan *scan = state;
-    if (scan->codec)
-        access_codec_free(scan->codec);
-    warp_counters_clear(&scan->counters);
-    buffer_release(&scan->seqs);
+    chunk_walk_release(&scan->walk);
     allocation_map_release(&scan->allocations);
 }
 
-static int scan_number_accesses(struct access_scan *scan)
+static int number_accesses(struct chunk_walk *walk)
 {
-    uint64_t *seqs = (uint64_t *)buffer_reserve(&scan->seqs, scan->batch.count * sizeof *seqs);
-    if (!seqs)
-        return -ENOMEM;
-    for (uint32_t i = 0; i < scan->batch.count; i++) {
-        const struct access *access = &scan->batch.accesses[i];
-        uint64_t *counter = warp_counters_find(&scan->counters, access->block, access->warp);
-        if (!counter)
+    for (uint32_t i = 0; i < walk->batch.count; i++) {
+        struct warp_state *warp = warp_states_find(&walk->warps, &walk->batch.accesses[i]);
+        if (!warp)
             return -ENOMEM;
-        seqs[i] = (*counter)++;
+        walk->seqs[i] = warp->next_seq++;
     }
     return 0;
-}
-
-static int scan_start_launch(struct access_scan *scan, const struct source_row *row)
-{
-    warp_counters_clear(&scan->counters);
-    if (!(row->columns_used & (1U << COLUMN_ALLOCATION_ID)))
-        return 0;
-    return allocation_map_select(&scan->allocations, sqlite3_db_handle(row->statement),
-                                 sqlite3_column_int64(row->statement, SOURCE_LAUNCH_ID));
 }
 
 static int scan_load(void *state, const struct source_row *row)
 {
     struct access_scan *scan = state;
-    if (!scan->codec)
-        scan->codec = access_codec_new();
-    if (!scan->codec)
-        return -ENOMEM;
-    int err = access_chunk_decode(scan->codec, source_blob(row, SOURCE_DATA), &scan->batch);
-    if (err)
-        return err;
-    if (scan->batch.count != sqlite3_column_int64(row->statement, SOURCE_RECORD_COUNT))
-        return -EBADMSG;
-    scan->next = 0;
-    scan->lanes_left = 0;
-    if (row->starts_launch && (err = scan_start_launch(scan, row)))
-        return err;
-    return row->columns_used & (1U << COLUMN_SEQ) ? scan_number_accesses(scan) : 0;
-}
-
-static bool scan_step_access(void *state)
-{
-    struct access_scan *scan = state;
-    if (scan->next == scan->batch.count)
-        return false;
-    scan->access = &scan->batch.accesses[scan->next++];
-    scan->lanes_left = scan->access->mask;
-    return true;
-}
-
-static bool scan_step_lane(void *state)
-{
-    struct access_scan *scan = state;
-    scan->lanes_left &= scan->lanes_left - 1;
-    return scan->lanes_left || scan_step_access(scan);
-}
-
-static int64_t scan_number(const struct access_scan *scan, enum column column)
-{
-    const struct access *access = scan->access;
-    switch (column) {
-    case COLUMN_BLOCK:
-        return access->block;
-    case COLUMN_WARP:
-        return access->warp;
-    case COLUMN_SEQ:
-        return ((const int64_t *)scan->seqs.data)[scan->next - 1];
-    case COLUMN_PC:
-        return access->pc;
-    case COLUMN_MASK:
-        return access->mask;
-    default:
-        return __builtin_ctz(scan->lanes_left);
-    }
-}
-
-/* What the current lane touched. */
-struct extent {
-    bool has_address; /* Where a tensor's elements lie is known only to its map. */
-    bool has_width;
-    bool has_rank;
-    uint64_t address;
-    uint64_t width;
-    uint8_t rank;
-};
-
-static struct extent scan_extent(const struct access_scan *scan)
-{
-    const struct access *access = scan->access;
-    bool is_copy = access->form == ACCESS_COPY;
-    bool is_tensor = is_copy && access_copy_fields(&scan->batch, access)[COPY_DIMENSIONS];
-    struct extent extent = {
-        .has_address = !is_tensor || access->space != MEMORY_GLOBAL,
-        .has_width = !is_tensor,
-        .address = access_lane_address(&scan->batch, access, __builtin_ctz(scan->lanes_left)),
-        .width = is_copy ? access_copy_fields(&scan->batch, access)[COPY_BYTES] : 1U << access->width_shift,
-    };
-    uint64_t unread = access->form == ACCESS_TRIMMED ? extent.address & (extent.width - 1) : 0;
-    extent.address -= unread;
-    extent.width -= unread;
-    if (access->space == MEMORY_SHARED && extent.address >> MEMORY_HAS_RANK_BIT == 1) {
-        extent.has_rank = true;
-        extent.rank = (uint8_t)(extent.address >> MEMORY_WINDOW_BITS);
-        extent.address &= (1U << MEMORY_WINDOW_BITS) - 1;
-    }
-    return extent;
-}
-
-static void result_number_if(sqlite3_context *result, bool is_known, uint64_t number)
-{
-    if (is_known)
-        sqlite3_result_int64(result, (int64_t)number);
-    else
-        sqlite3_result_null(result);
+    int err = chunk_walk_load(&scan->walk, row);
+    if (!err && row->starts_launch && source_uses(row, COLUMN_ALLOCATION_ID))
+        err = allocation_map_select(&scan->allocations, sqlite3_db_handle(row->statement),
+                                    sqlite3_column_int64(row->statement, SOURCE_LAUNCH_ID));
+    if (!err && source_uses(row, RECORD_COLUMN_SEQ))
+        err = number_accesses(&scan->walk);
+    return err;
 }
 
 static void scan_extent_column(const struct access_scan *scan, enum column column, sqlite3_context *result)
 {
-    struct extent extent = scan_extent(scan);
+    const struct chunk_walk *walk = &scan->walk;
+    struct extent extent = extent_of_lane(&walk->batch, walk->record, chunk_walk_lane(walk));
     if (column == COLUMN_ADDRESS) {
         result_number_if(result, extent.has_address, extent.address);
     } else if (column == COLUMN_WIDTH) {
@@ -191,8 +82,8 @@ static void scan_extent_column(const struct access_scan *scan, enum column colum
     } else if (column == COLUMN_CLUSTER_RANK) {
         result_number_if(result, extent.has_rank, extent.rank);
     } else {
-        bool is_global = scan->access->space == MEMORY_GLOBAL && extent.has_address;
-        int64_t id = is_global ? allocation_map_find(&scan->allocations, (int64_t)extent.address) : 0;
+        bool is_global = walk->record->space == MEMORY_GLOBAL && extent.has_address;
+        int64_t id = is_global ? allocation_map_find(&scan->allocations, extent.address) : 0;
         result_number_if(result, id, id);
     }
 }
@@ -208,9 +99,8 @@ static void result_list(sqlite3_context *result, const uint64_t *numbers, uint64
     sqlite3_result_text(result, count ? text : NULL, length, SQLITE_TRANSIENT);
 }
 
-static void scan_copy_column(const struct access_scan *scan, enum column column, sqlite3_context *result)
+static void copy_column(const uint64_t *copy, enum column column, sqlite3_context *result)
 {
-    const uint64_t *copy = access_copy_fields(&scan->batch, scan->access);
     if (!copy)
         sqlite3_result_null(result);
     else if (column == COLUMN_MULTICAST)
@@ -232,12 +122,22 @@ static void scan_column(const void *state, int column, sqlite3_context *result)
         [MEMORY_LOAD] = "load", [MEMORY_STORE] = "store", [MEMORY_ATOMIC] = "atomic"
     };
     const struct access_scan *scan = state;
+    const struct chunk_walk *walk = &scan->walk;
     switch (column) {
+    case RECORD_COLUMN_PC:
+        sqlite3_result_int64(result, walk->record->pc);
+        break;
+    case COLUMN_MASK:
+        sqlite3_result_int64(result, walk->record->mask);
+        break;
+    case COLUMN_LANE:
+        sqlite3_result_int64(result, chunk_walk_lane(walk));
+        break;
     case COLUMN_SPACE:
-        sqlite3_result_text(result, SPACES[scan->access->space], -1, SQLITE_STATIC);
+        sqlite3_result_text(result, SPACES[walk->record->space], -1, SQLITE_STATIC);
         break;
     case COLUMN_KIND:
-        sqlite3_result_text(result, KINDS[scan->access->kind], -1, SQLITE_STATIC);
+        sqlite3_result_text(result, KINDS[walk->record->kind], -1, SQLITE_STATIC);
         break;
     case COLUMN_WIDTH:
     case COLUMN_ADDRESS:
@@ -249,39 +149,95 @@ static void scan_column(const void *state, int column, sqlite3_context *result)
     case COLUMN_DESCRIPTOR:
     case COLUMN_COORDINATES:
     case COLUMN_IM2COL_OFFSETS:
-        scan_copy_column(scan, column, result);
+        copy_column(access_copy_fields(&walk->batch, walk->record), column, result);
         break;
     case COLUMN_SM:
+        chunk_walk_result_sm(walk, result);
+        break;
     case COLUMN_TIME_NS:
-        sqlite3_result_null(result);
+        chunk_walk_result_time(walk, result);
         break;
     default:
-        sqlite3_result_int64(result, scan_number(scan, column));
+        chunk_walk_result(walk, column, result);
     }
+}
+
+static int sector_scan_load(void *state, const struct source_row *row)
+{
+    struct sector_scan *scan = state;
+    sector_walk_stop(&scan->sectors);
+    int err = scan_load(&scan->accesses, row);
+    const struct access_batch *batch = &scan->accesses.walk.batch;
+    for (uint32_t i = 0; !err && i < batch->count; i++) {
+        const uint64_t *copy = access_copy_fields(batch, &batch->accesses[i]);
+        /* A copy fits a window of shared memory. */
+        if (copy && copy[COPY_BYTES] >> MEMORY_WINDOW_BITS)
+            err = -EBADMSG;
+    }
+    return err;
+}
+
+static bool sector_scan_step(void *state)
+{
+    struct sector_scan *scan = state;
+    struct chunk_walk *walk = &scan->accesses.walk;
+    while (!sector_walk_step(&scan->sectors)) {
+        if (!chunk_walk_step_record(walk))
+            return false;
+        sector_walk_start(&scan->sectors, &walk->batch, walk->record);
+    }
+    walk->lanes_left = scan->sectors.current.lanes;
+    return true;
+}
+
+static void sector_scan_column(const void *state, int column, sqlite3_context *result)
+{
+    const struct sector_scan *scan = state;
+    const struct sector *sector = &scan->sectors.current;
+    if (column == COLUMN_ADDRESS)
+        result_number_if(result, sector->has_address, sector->address);
+    else if (column == COLUMN_LANES)
+        sqlite3_result_int64(result, __builtin_popcount(sector->lanes));
+    else if (column == COLUMN_BYTES)
+        result_number_if(result, sector->has_address, __builtin_popcount(sector->bytes));
+    else
+        scan_column(&scan->accesses, column, result);
 }
 
 const struct decoder ACCESSES_DECODER = {
     .table_name = "accesses",
     .declaration = "CREATE TABLE x(" SHARED_COLUMNS ")",
-    .source_query = SOURCE_QUERY,
-    .source_order = "launch_id, id",
+    CHUNK_SOURCE(1),
     .source_noun = "accesses",
     .state_bytes = sizeof(struct access_scan),
     .release = scan_release,
     .load = scan_load,
-    .step = scan_step_access,
+    .step = chunk_walk_step_record,
     .column = scan_column,
 };
 
 const struct decoder LANE_ACCESSES_DECODER = {
     .table_name = "lane_accesses",
     .declaration = "CREATE TABLE x(" SHARED_COLUMNS ", lane INTEGER, allocation_id INTEGER)",
-    .source_query = SOURCE_QUERY,
-    .source_order = "launch_id, id",
+    CHUNK_SOURCE(1),
     .source_noun = "accesses",
     .state_bytes = sizeof(struct access_scan),
     .release = scan_release,
     .load = scan_load,
-    .step = scan_step_lane,
+    .step = chunk_walk_step_lane,
     .column = scan_column,
+};
+
+const struct decoder SECTOR_ACCESSES_DECODER = {
+    .table_name = "sector_accesses",
+    .declaration =
+        "CREATE TABLE x(" SHARED_COLUMNS ", lane INTEGER, allocation_id INTEGER, lanes INTEGER, bytes INTEGER)",
+    CHUNK_SOURCE(1),
+    .source_noun = "accesses",
+    .more_row_bits = WIDE_CHUNK_MORE_ROW_BITS,
+    .state_bytes = sizeof(struct sector_scan),
+    .release = scan_release,
+    .load = sector_scan_load,
+    .step = sector_scan_step,
+    .column = sector_scan_column,
 };

@@ -175,7 +175,7 @@ static int cursor_decode_source(struct cursor *cursor)
     cursor->source.starts_launch = launch_id != cursor->launch_id;
     cursor->launch_id = launch_id;
     /* SQLite drops the repeats of an OR by row id, so a row must have the same one in every scan. */
-    cursor->row_id = (int64_t)(source_id << DECODED_ROW_BITS);
+    cursor->row_id = (int64_t)(source_id << (DECODED_ROW_BITS + cursor->decoder->more_row_bits));
     int err = cursor->decoder->load(cursor->state, &cursor->source);
     if (err == -ENOMEM)
         return SQLITE_NOMEM;
@@ -267,7 +267,9 @@ static const sqlite3_module MODULE = {
 
 int decoded_tables_register(sqlite3 *db)
 {
-    static const struct decoder *const DECODERS[] = { &ACCESSES_DECODER, &LANE_ACCESSES_DECODER,
+    static const struct decoder *const DECODERS[] = { &ACCESSES_DECODER,        &LANE_ACCESSES_DECODER,
+                                                      &SECTOR_ACCESSES_DECODER, &INSTRUCTION_TRACE_DECODER,
+                                                      &REGISTER_VALUES_DECODER, &PROBE_EVENTS_DECODER,
                                                       &LAUNCH_COUNTS_DECODER };
     int result = SQLITE_OK;
     for (size_t i = 0; i < LENGTH_OF(DECODERS) && result == SQLITE_OK; i++)

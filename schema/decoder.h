@@ -16,7 +16,7 @@ enum {
     SOURCE_FIRST_OWN_COLUMN,
 };
 
-/* No stored row decodes to 2^DECODED_ROW_BITS rows or more. */
+/* No stored row decodes to 2^DECODED_ROW_BITS rows or more, unless its decoder has `more_row_bits`. */
 enum {
     DECODED_ROW_BITS = 24
 };
@@ -42,6 +42,7 @@ struct decoder {
     const char *source_order;
     /* What a stored row holds, for the message about a damaged one. */
     const char *source_noun;
+    unsigned more_row_bits;
 
     /* The state of one scan, which starts zeroed. */
     size_t state_bytes;
@@ -56,4 +57,8 @@ struct decoder {
 
 extern const struct decoder ACCESSES_DECODER;
 extern const struct decoder LANE_ACCESSES_DECODER;
+extern const struct decoder SECTOR_ACCESSES_DECODER;
+extern const struct decoder INSTRUCTION_TRACE_DECODER;
+extern const struct decoder REGISTER_VALUES_DECODER;
+extern const struct decoder PROBE_EVENTS_DECODER;
 extern const struct decoder LAUNCH_COUNTS_DECODER;

@@ -11,7 +11,20 @@ foreach sql : ['migrations/001_tables.sql', 'views.sql']
   )
 endforeach
 
-decoded_table_sources = files('accesses.c', 'allocation_map.c', 'decoded_tables.c', 'launch_counts.c', 'warp_counters.c')
+decoded_table_sources = files(
+  'accesses.c',
+  'allocation_map.c',
+  'chunk_walk.c',
+  'decoded_tables.c',
+  'event_text.c',
+  'extents.c',
+  'instruction_trace.c',
+  'launch_counts.c',
+  'probe_events.c',
+  'register_values.c',
+  'text_map.c',
+  'warp_states.c',
+)
 
 schema_lib = static_library(
   'schema',
