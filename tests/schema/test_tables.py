@@ -1,10 +1,7 @@
 """The views and the decoded tables, as the stock sqlite3 shell gives them."""
 
-import json
-import os
 import random
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,24 +12,6 @@ from daemon import messages as m
 
 LAUNCHES = (1, 2, 3)
 COLUMNS = "launch_id, block, warp, seq, pc, mask, space, kind, width"
-
-
-@pytest.fixture(scope="session")
-def shell(build_dir):
-    extension = build_dir / "schema" / "gputrace-sqlite.so"
-    # An extension built with ASan needs that loaded ahead of its host.
-    sanitizer = re.findall(r"/\S*libasan\S*", subprocess.check_output(["ldd", extension], text=True))
-    environment = os.environ | {"LD_PRELOAD": " ".join(sanitizer)}
-
-    def run(database, sql, *, load=True):
-        """Returns the rows, or the error's text."""
-        command = ["sqlite3", "-init", os.devnull, "-json", database, *([f".load '{extension}'"] if load else []), sql]
-        result = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
-        if result.returncode:
-            return result.stderr
-        return json.loads(result.stdout or "[]", object_pairs_hook=lambda row: tuple(value for _, value in row))
-
-    return run
 
 
 @pytest.fixture
