@@ -53,7 +53,7 @@ injector_lib = static_library(
   'uplink.c',
   'wire_launch.c',
   timeline_sources,
-  access_probe_header,
+  probe_headers,
   c_args: '-DXXH_INLINE_ALL',
   dependencies: [sass_dep, proto_dep, uthash_dep, cuda_headers_dep],
 )

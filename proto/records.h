@@ -15,9 +15,9 @@ enum stream {
     /* A record for each register of each instruction, in parts. The value has the fields below. */
     STREAM_VALUES,
     /*
-     * Always stamped. Part WARP_START has the lanes that the warp starts with. Part WARP_EXIT comes whenever lanes leave,
-     * and its lanes' values add up to a share of the warp's instructions. Part WARP_GONE follows, with every lane that
-     * left: the warp has ended once those are all that it started with.
+     * Always stamped. Part WARP_START has the lanes that the warp starts with. When lanes leave, part WARP_EXIT has
+     * those that hold a share of the warp's instructions, if any do, and their shares. Part WARP_GONE follows, with
+     * every lane that left: the warp has ended once those are all that it started with.
      */
     STREAM_WARPS,
     /* Part 0 is an event's head, with the fields below, and parts 1 and on are its values. All have the same mask. */

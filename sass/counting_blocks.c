@@ -6,12 +6,13 @@
 #include "sass/access_probe.h"
 
 static struct counting_block describe_block(const struct cfg *cfg, const struct scope *scope, uint32_t first,
-                                            uint32_t last, uint32_t loop_depth)
+                                            uint32_t last, const struct cfg_block *basic)
 {
     const struct sass_instruction *end = &cfg->instructions[last];
     struct counting_block block = { .first = first,
                                     .length = last + 1 - first,
-                                    .loop_depth = loop_depth,
+                                    .basic_first = basic->first,
+                                    .loop_depth = basic->call_loop_depth,
                                     .is_selected = scope_has_pc(scope, first * SASS_WORD_BYTES),
                                     .is_collective = end->flow == SASS_FLOW_COLLECTIVE_END,
                                     .calls_out = sass_calls_out(end) };
@@ -37,7 +38,7 @@ static uint32_t cut_blocks(const struct cfg *cfg, const struct scope *scope, str
                 continue;
             is_collective = flow == SASS_FLOW_COLLECTIVE_BEGIN;
             if (blocks)
-                blocks[count] = describe_block(cfg, scope, first, i, basic->call_loop_depth);
+                blocks[count] = describe_block(cfg, scope, first, i, basic);
             count++;
             first = i + 1;
         }

@@ -7,6 +7,7 @@
 struct counting_block {
     uint32_t first; /* Index of its first instruction. */
     uint32_t length;
+    uint32_t basic_first; /* Likewise of the basic block that it lies in. */
     uint32_t loop_depth;
     bool is_selected;            /* It lies in the scope, or, if it is collective, starts there. */
     bool is_collective;          /* It is the inside of a collective region, where no probe can stand. */

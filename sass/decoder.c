@@ -7,8 +7,6 @@
 #include "common/macros.h"
 #include "sass/decoder_tables.h"
 
-static const struct sass_predicate ALWAYS = { .index = SASS_PT };
-
 static bool is_always(struct sass_predicate predicate)
 {
     return predicate.index == SASS_PT && !predicate.negated;
@@ -131,10 +129,12 @@ static void decode_condition(const struct sass_operand *operand, struct sass_ins
         .negated = sass_get(out->word, SASS_FIELD(operand->field.first_bit + operand->field.width, 1)),
         .uniform = operand->file == SASS_FILE_UNIFORM_PREDICATE,
     };
-    if (out->memory == SASS_MEMORY_DECODED)
+    if (out->memory == SASS_MEMORY_DECODED) {
         out->access.enable = condition;
-    else
-        out->conditional |= !is_always(condition);
+        return;
+    }
+    out->condition = condition;
+    out->conditional |= !is_always(condition);
 }
 
 static void decode_operand(const struct sass_arch *arch, const struct sass_operand_form *form,
@@ -195,7 +195,7 @@ static struct sass_access access_begin(const struct sass_arch *arch, const struc
         .scale = form->scale,
         .uniform = arch->uniform_zero,
         .offset = access_offset(form, word),
-        .enable = ALWAYS,
+        .enable = SASS_ALWAYS,
     };
 }
 
@@ -207,6 +207,7 @@ static struct sass_instruction instruction_begin(const struct sass_arch *arch, c
         .word = word,
         .pc = pc,
         .mnemonic = form->mnemonic,
+        .condition = SASS_ALWAYS,
         .traits = form->traits,
         .flow = form->flow,
         .conditional = form->may_fall_through,

@@ -87,6 +87,7 @@ struct sass_instruction {
     uint32_t pc;
     const char *mnemonic; /* Without modifiers, in static storage. */
     struct sass_predicate guard;
+    struct sass_predicate condition; /* Of a branch or exit, which is taken only where this holds too. */
     unsigned traits;
 
     enum sass_flow flow;

@@ -56,3 +56,8 @@ static inline bool probe_can_follow(const struct sass_instruction *instruction)
 {
     return instruction->flow == SASS_FLOW_NEXT || instruction->flow == SASS_FLOW_SYNC;
 }
+
+static inline bool probe_is_at_exit(const struct probe_site *site)
+{
+    return site->place == PLACE_BEFORE && site->instruction->flow == SASS_FLOW_EXIT;
+}

@@ -43,12 +43,30 @@ void recorder_emit_site(const struct recorder *recorder, struct sass_writer *wri
     unsigned enabled = recorder->loan.first_register + CALL_SITE_AND_ENABLED + 1;
     SASS_EMIT_OVERLAPPED(writer, OP_MOVE_VALUE, enabled - 1, site);
     if (condition.index == SASS_PT) {
-        SASS_EMIT(writer, OP_MOVE_VALUE, enabled, !condition.negated);
+        SASS_EMIT(writer, OP_MOVE_VALUE, enabled, condition.negated ? 0 : -1);
         return;
     }
     condition.negated = !condition.negated;
     loan_read_predicate(&recorder->loan, writer, P0, condition, enabled);
     SASS_EMIT(writer, OP_ONES_UNLESS, enabled, P0);
+}
+
+void recorder_emit_exit_site(const struct recorder *recorder, struct sass_writer *writer, uint32_t site,
+                             const struct sass_instruction *exit)
+{
+    unsigned r = recorder->loan.first_register;
+    recorder_emit_site(recorder, writer, site, exit->guard);
+    if (exit->condition.index == SASS_PT && !exit->condition.negated)
+        return;
+    loan_read_predicate(&recorder->loan, writer, P0, exit->condition, r + CALL_RETURN_PC);
+    SASS_EMIT(writer, OP_MOVE_VALUE, r + CALL_SITE_AND_ENABLED + 1, 0);
+    sass_guard_last(writer, sass_unless(P0));
+}
+
+void recorder_emit_no_value(const struct recorder *recorder, struct sass_writer *writer)
+{
+    SASS_EMIT_OVERLAPPED(writer, OP_MOVE_VALUE, recorder->loan.first_register + CALL_VALUE, 0);
+    SASS_EMIT(writer, OP_MOVE_VALUE, recorder->loan.first_register + CALL_VALUE + 1, 0);
 }
 
 void recorder_emit_call(const struct recorder *recorder, struct sass_writer *writer)

@@ -1,4 +1,4 @@
-/* The compiled probe that writes a record to the rings, and the calls to it. A twin has one, which its probes share. */
+/* A compiled probe in a twin, such as the one that writes a record to the rings, and the calls to it. */
 #pragma once
 
 #include "proto/records.h"
@@ -40,9 +40,17 @@ void recorder_emit_call(const struct recorder *recorder, struct sass_writer *wri
 /* Stores one of those pairs at an offset in the probe_input. */
 void recorder_store_input(const struct loan *loan, struct sass_writer *writer, unsigned pair, size_t field);
 
-/* Sets CALL_SITE_AND_ENABLED, for the lanes where `condition` holds among the kernel's predicates. */
+/* Sets CALL_SITE_AND_ENABLED, for the lanes where `condition` holds among the kernel's predicates: all ones there, and
+ * else 0. */
 void recorder_emit_site(const struct recorder *recorder, struct sass_writer *writer, uint32_t site,
                         struct sass_predicate condition);
+
+/* The same, for the lanes that leave by this instruction. It overwrites CALL_RETURN_PC. */
+void recorder_emit_exit_site(const struct recorder *recorder, struct sass_writer *writer, uint32_t site,
+                             const struct sass_instruction *exit);
+
+/* Sets CALL_VALUE to 0. */
+void recorder_emit_no_value(const struct recorder *recorder, struct sass_writer *writer);
 
 /* The site of a record in any stream but that of accesses. `index` is the instruction's. */
 static inline uint32_t recorder_site(enum stream stream, uint32_t index, unsigned part)

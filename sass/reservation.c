@@ -6,8 +6,6 @@
 #include "common/macros.h"
 
 enum {
-    /* The hardware keeps two registers above those that code names. */
-    HIDDEN_REGISTERS = 2,
     /* The least that a warp can resize itself to. */
     SMALLEST_ALLOCATION = 24,
     /* The compiler leaves those below this to the driver, and so do we. */
@@ -17,8 +15,7 @@ enum {
 void reservation_init(struct reservation *reservation, const struct cfg *cfg, unsigned kernel_registers)
 {
     *reservation = (struct reservation){ .cfg = cfg, .usage = usage_survey(cfg), .registers = kernel_registers };
-    unsigned declared_end = MAX(kernel_registers, 2 * HIDDEN_REGISTERS) - HIDDEN_REGISTERS;
-    reservation->usage.register_end = MAX(reservation->usage.register_end, declared_end);
+    reservation->usage.register_end = MAX(reservation->usage.register_end, usage_register_end(kernel_registers));
 }
 
 static int find_clear_bits(uint64_t used, unsigned from, unsigned end, unsigned count, unsigned alignment)

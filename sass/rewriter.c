@@ -154,7 +154,7 @@ int rewrite_kernel(const struct rewrite_request *request, struct cubin_edit *edi
                                           .blocks = request->blocks,
                                           .block_count = request->block_count,
                                           .scope = request->scope,
-                                          .kernel_registers = request->kernel->registers };
+                                          .kernel_registers = usage_register_end(request->kernel->registers) };
     rewriter.counter.frame = &rewriter.frame;
     int err = rewrite(&rewriter, why);
     sass_writer_release(&rewriter.writer);

@@ -19,7 +19,7 @@ struct slot_argument {
     uint32_t grid_x;
     uint32_t grid_y;
     uint32_t threads_offset; /* In a stripe, of the counters for each thread index. */
-    int32_t tally_offset;    /* From the top of a thread's stack, of its thread_tally. */
+    uint32_t tally_depth;    /* How far below the top of a thread's stack its thread_tally is. */
 };
 
 struct slot_head {

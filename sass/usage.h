@@ -16,6 +16,17 @@ struct usage {
     bool has_dynamic_stack;   /* It may recurse or use alloca, and so take more stack than it declares. */
 };
 
+enum {
+    /* The hardware keeps two registers above those that code names. */
+    HIDDEN_REGISTERS = 2,
+};
+
+/* One past the highest register that a kernel which declares this many can name. */
+static inline unsigned usage_register_end(unsigned declared)
+{
+    return declared > 2 * HIDDEN_REGISTERS ? declared - HIDDEN_REGISTERS : HIDDEN_REGISTERS;
+}
+
 struct usage usage_survey(const struct cfg *cfg);
 
 /* Whether a loop reads what other threads write, as one does that waits for another kernel or for the host. */

@@ -16,8 +16,10 @@ enum {
     RING_CELL_BYTES = 16,
     /* Set between rings' cursors, so that each has a cache line of its own on both sides of the bus. */
     RING_CURSOR_BYTES = 128,
-    RING_RECORD_CELLS = 2,                          /* A ring_access and a ring_origin... */
-    RING_MAX_RECORD_CELLS = RING_RECORD_CELLS + 32, /* ...then, if they follow no pattern, a ring_lane for each. */
+    /* A ring_access and a ring_origin. Then come a ring_stamp if it has one, and a ring_lane for each lane if they
+     * follow no pattern. */
+    RING_RECORD_CELLS = 2,
+    RING_MAX_RECORD_CELLS = RING_RECORD_CELLS + 1 + 32,
     /* A copy has one lane, which fits any pattern. Its probe_copy follows, as the addresses of this many ring_lanes. */
     RING_COPY_CELLS = sizeof(struct probe_copy) / sizeof(uint64_t),
     /* A full ring's waiting warps read the host's cursor once in 2^14 ns between them. */
@@ -51,6 +53,11 @@ enum {
     RING_ROW_SHIFT_SHIFT = 23,
 };
 
+/* Outside the stream of accesses, the row stride is shifted up by this, to make room for the record's part. */
+enum {
+    RING_PART_BITS = 6,
+};
+
 struct ring_origin {
     uint32_t block;
     int32_t lane_stride;
@@ -64,6 +71,13 @@ struct ring_lane {
     uint32_t fields;
 };
 
+/* Its type is that of a ring_lane. */
+struct ring_stamp {
+    uint64_t time_ns;
+    uint32_t sm;
+    uint32_t fields;
+};
+
 /* In device memory, where atomics are cheap. */
 struct ring_device_cursor {
     uint32_t freed;        /* The host's `freed`, as last polled. */
@@ -71,13 +85,15 @@ struct ring_device_cursor {
     uint32_t head;
     uint32_t heartbeat;
     uint32_t poll_period; /* The period in which a warp last polled. */
+    uint32_t is_closed;   /* The host's, as last polled. */
 };
 
 /* In pinned host memory. */
 struct ring_host_cursor {
     uint32_t freed; /* The reader is done with every cell before this. */
     uint32_t heartbeat;
-    uint32_t padding[14];
+    uint32_t is_closed; /* Set for good once the session is at its cap. Warps then only count their records. */
+    uint32_t padding[13];
     uint32_t head;      /* From the GPU: `head` as of a recent poll. */
     uint32_t abandoned; /* From the GPU: set for good once a warp leaves cells that it reserved unwritten. */
 };
@@ -94,4 +110,7 @@ struct twin_argument {
     uint32_t cell_mask;
     uint32_t patience_polls; /* After this many silent polls, warps drop their records. */
     uint32_t launch_tag;
+    uint32_t drops_when_full;
+    uint32_t stamps_all; /* STREAM_WARPS is stamped in any case. */
+    uint64_t positions;  /* The address of a position_table. */
 };

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "sass/probe_abi.h"
+#include "sass/slot.h"
 
 #define SPECIAL_REGISTER(function, name)                       \
     static __device__ __forceinline__ uint32_t function()      \
@@ -17,6 +18,15 @@
 SPECIAL_REGISTER(lane_index, "laneid")
 SPECIAL_REGISTER(lanes_below, "lanemask_lt")
 SPECIAL_REGISTER(nanoseconds, "globaltimer_lo")
+SPECIAL_REGISTER(sm_index, "smid")
+SPECIAL_REGISTER(warp_slot, "warpid")
+
+static __device__ __forceinline__ uint64_t gpu_time_ns()
+{
+    uint64_t value;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(value));
+    return value;
+}
 
 template <size_t offset> static __device__ __forceinline__ uint32_t input_word()
 {
@@ -26,7 +36,12 @@ template <size_t offset> static __device__ __forceinline__ uint32_t input_word()
     return value + (lanes_below() >> 31);
 }
 
-// All but `copy`.
+template <size_t offset> static __device__ __forceinline__ void set_input_word(uint32_t value)
+{
+    asm volatile("st.local.u32 [%0], %1;" ::"n"(offset), "r"(value));
+}
+
+// All up to `copy`.
 static __device__ __forceinline__ probe_input read_input()
 {
     constexpr size_t address = offsetof(probe_input, address);
@@ -45,9 +60,19 @@ static __device__ __forceinline__ uint32_t block_index()
     return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 }
 
+static __device__ __forceinline__ bool block_is_selected(const slot_argument &slot)
+{
+    return block_index() - slot.first_block < slot.block_count;
+}
+
+static __device__ __forceinline__ uint32_t thread_index()
+{
+    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
 static __device__ __forceinline__ uint32_t warp_index()
 {
-    return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / 32;
+    return thread_index() / 32;
 }
 
 static __device__ __forceinline__ uint32_t warps_per_block()

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "injector/probes/accesses_sm90.h"
+#include "injector/probes/records_sm90.h"
 #include "injector/settings.h"
 #include "sass/callees.h"
 #include "sass/cubin_trim.h"
@@ -14,8 +14,8 @@ static struct failure access_probe_failure;
 
 static void open_access_probe(void)
 {
-    struct bytes cubin = { (const uint8_t *)accesses_sm90, sizeof accesses_sm90 };
-    compiled_probe_open(cubin, "record_access", &access_probe, &access_probe_failure);
+    struct bytes cubin = { (const uint8_t *)records_sm90, sizeof accesses_sm90 };
+    compiled_probe_open(cubin, "record", &access_probe, &access_probe_failure);
 }
 
 static enum skip_reason choose_probes(struct rewrite_request *request, struct failure *why)

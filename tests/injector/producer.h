@@ -1,4 +1,4 @@
-/* A warp's side of the rings, on the CPU. It follows probes/accesses.cu step by step. */
+/* A warp's side of the rings, on the CPU. It follows probes/records.cu step by step. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /*
  * Rewrites each kernel of a cubin, or those named, and prints a line of JSON for it. With a folder, it writes each
- * twin there. The probe is the function `record_access`, unless another is named.
+ * twin there. The probe is the function `record`, unless another is named.
  *
  *     rewrite_tool CUBIN auto|uniform|spare|spill REGISTER_LIMIT PROBE_CUBIN[:NAME]|- [FOLDER [KERNEL...]]
  */
@@ -55,7 +55,7 @@ static int open_probe(char *argument, struct buffer *image, struct compiled_prob
     if (strcmp(argument, "-") == 0)
         return 0;
     const char *path = strsep(&argument, ":");
-    return read_file(path, image) ?: compiled_probe_open(buffer_bytes(image), argument ?: "record_access", out, why);
+    return read_file(path, image) ?: compiled_probe_open(buffer_bytes(image), argument ?: "record", out, why);
 }
 
 static bool is_chosen(const char *name, int argc, char **argv)

@@ -92,7 +92,7 @@ def with_moved_places(old, new, input_offset, frame_offset, argument_offset):
 @pytest.mark.parametrize("tier", ["spare", "spill"])
 def test_the_linked_probe_is_the_compiled_one_with_its_registers_moved(shop, tier):
     twin = shop.hard_twin("chases_pointers", tier, traces=True)["twin"]
-    compiled = without_padding(shop.disassembler.read(Cubin(shop.access_probe).words("record_access")))
+    compiled = without_padding(shop.disassembler.read(Cubin(shop.access_probe).words("record")))
     input_offset = local_offset(twin.code[twin.probe[-2]])[1] - INPUT_RETURN_PC
     frame_offset = compiled_frame_offset(compiled)
     assert frame_offset > input_offset + INPUT_RETURN_PC

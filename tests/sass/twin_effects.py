@@ -15,7 +15,7 @@ UNKNOWN_STACK, DEFAULT_STACK_LIMIT = 0xFFFFFFFF, 1024
 FRAME_BYTES = 0x48  # What the model takes the kernel's own frame to be: aligned to 8 bytes, and no more.
 
 # From slot.h and probe_abi.h.
-FIRST_COUNTER, COUNTER_BYTES, ABSENT_LANES = 16, 16, 8
+FIRST_COUNTER, COUNTER_BYTES, ABSENT_LANES = 32, 16, 8
 INPUT_RETURN_PC = 8
 
 

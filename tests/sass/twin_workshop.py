@@ -20,7 +20,7 @@ CHECKS = [
 
 
 class Workshop:
-    def __init__(self, build_dir, scratch, probe="injector/probes/accesses_sm90.cubin"):
+    def __init__(self, build_dir, scratch, probe="injector/probes/records_sm90.cubin"):
         self.build_dir, self.scratch, self.disassembler = build_dir, scratch, Disassembler()
         self.access_probe = build_dir / probe
         self.hard_kernels = build_dir / "tests/sass/test_rewriter_kernels.cubin"

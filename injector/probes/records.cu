@@ -1,4 +1,4 @@
-// The probe of the `accesses` collector: writes one warp's access to a ring.
+// The recorder: writes one warp's access, or its record in any other stream, to a ring.
 //
 // Every branch here is taken by all active lanes or by none, as probe_abi.h demands. So all lanes do the same
 // loads and stores, which cost what one lane's would.
@@ -8,6 +8,7 @@
 #include "injector/probes/ring_layout.h"
 #include "injector/probes/warp.cuh"
 #include "proto/access.h"
+#include "proto/records.h"
 #include "sass/probe_abi.h"
 
 struct pattern {
@@ -34,6 +35,8 @@ static __device__ __forceinline__ pattern find_pattern(uint64_t address, uint32_
 {
     uint32_t first = lowest_lane(mask), place = lane_index() - first;
     int64_t distance = address - from_lane(address, first);
+    if (!(lanes_where(distance) & mask))
+        return { 0, 0, ACCESS_ONE_ROW };
     int32_t near = distance;
     if (lanes_where(near != distance) & mask)
         return { 0, 0, ACCESS_LISTED };
@@ -71,6 +74,8 @@ static __device__ __forceinline__ void poll_reader(const twin_argument &argument
 
     store_now(host_cursor(argument, ring) + offsetof(ring_host_cursor, head),
               load_now(device_cursor(argument, ring) + offsetof(ring_device_cursor, head)));
+    store_now(device_cursor(argument, ring) + offsetof(ring_device_cursor, is_closed),
+              load_now(host_cursor(argument, ring) + offsetof(ring_host_cursor, is_closed)));
     uint2 host = load_pair_now(host_cursor(argument, ring) + offsetof(ring_host_cursor, freed));
     bool beating = load_now(device_cursor(argument, ring) + offsetof(ring_device_cursor, heartbeat)) != host.y;
     store_now(device_cursor(argument, ring) + offsetof(ring_device_cursor, heartbeat), host.y);
@@ -79,11 +84,28 @@ static __device__ __forceinline__ void poll_reader(const twin_argument &argument
                    beating ? 0 : silent_polls + 1);
 }
 
+static __device__ __forceinline__ int32_t cells_in_use(const twin_argument &argument, uint32_t ring)
+{
+    return load_now(device_cursor(argument, ring) + offsetof(ring_device_cursor, head)) -
+           load_now(device_cursor(argument, ring) + offsetof(ring_device_cursor, freed));
+}
+
+// Asking the reader early keeps a ring that it has emptied from seeming full.
+static __device__ __forceinline__ bool is_full(const twin_argument &argument, uint32_t ring, uint32_t count)
+{
+    if (!lanes_where(cells_in_use(argument, ring) + int32_t(count) > int32_t(argument.cell_count / 2)))
+        return false;
+    poll_reader(argument, ring);
+    return lanes_where(cells_in_use(argument, ring) + int32_t(count) > int32_t(argument.cell_count));
+}
+
 // Returns false if the record must be dropped. Nothing is reserved while the reader is known to be silent, which
 // bounds the abandoned cells by the number of resident warps.
 static __device__ __forceinline__ bool reserve_cells(const twin_argument &argument, uint32_t ring, uint32_t count,
                                                      uint32_t &position)
 {
+    if (argument.drops_when_full && is_full(argument, ring, count))
+        return false;
     uint32_t last_chance = UINT32_MAX;
     for (bool reserved = false;;) {
         uint2 cursor = load_pair_now(device_cursor(argument, ring) + offsetof(ring_device_cursor, freed));
@@ -121,6 +143,22 @@ static __device__ __forceinline__ void count_record(const twin_argument &argumen
     increment_once(argument.slot.address + uint64_t(stripe) * argument.slot.stripe_bytes + field);
 }
 
+static __device__ __forceinline__ bool is_access(uint32_t site)
+{
+    return (site >> PROBE_SITE_SPACE_SHIFT & 3) != PROBE_SPACE_OF_STREAM;
+}
+
+static __device__ __forceinline__ uint32_t part_of(uint32_t site)
+{
+    return is_access(site) ? 0 : site >> PROBE_SITE_PART_SHIFT;
+}
+
+static __device__ __forceinline__ bool is_stamped(const twin_argument &argument, uint32_t site)
+{
+    return argument.stamps_all | (!is_access(site) & (site >> PROBE_SITE_STREAM_SHIFT & 7) == STREAM_WARPS);
+}
+
+// No other stream's site has these bits all set.
 static __device__ __forceinline__ bool is_copy(uint32_t site)
 {
     return (site >> PROBE_SITE_WIDTH_SHIFT & 7) == PROBE_WIDTH_OF_COPY;
@@ -149,44 +187,75 @@ static __device__ __forceinline__ void store_copy(const twin_argument &argument,
     store_copy_cell<offsetof(probe_copy, descriptor)>(argument, ring, position, dimensions);
 }
 
+static __device__ __forceinline__ void make_room_for_part(pattern &found, uint32_t site)
+{
+    int32_t shifted = uint32_t(found.row_stride) << RING_PART_BITS;
+    found.row_shift =
+        is_access(site) || shifted >> RING_PART_BITS == found.row_stride ? found.row_shift : ACCESS_LISTED;
+    found.row_stride = is_access(site) ? found.row_stride : shifted | part_of(site);
+}
+
+// Counts the record, and says whether it has cells.
+static __device__ __forceinline__ bool admit(const twin_argument &argument, uint32_t ring, uint32_t site,
+                                             uint32_t cells, uint32_t &position)
+{
+    constexpr size_t has_dropped = offsetof(probe_input, has_dropped);
+    uint32_t is_closed = load_now(device_cursor(argument, ring) + offsetof(ring_device_cursor, is_closed));
+    count_record(argument, ring, offsetof(slot_head, produced));
+    if (lanes_where(is_closed)) {
+        count_record(argument, ring, offsetof(slot_head, capped));
+        return false;
+    }
+    if (!lanes_where(input_word<has_dropped>()) && reserve_cells(argument, ring, cells, position))
+        return true;
+    set_input_word<has_dropped>(1);
+    count_record(argument, ring, offsetof(slot_head, dropped));
+    return false;
+}
+
 static __device__ __forceinline__ void write_record(const twin_argument &argument, probe_input input)
 {
     uint64_t address = input.address;
     uint32_t site = input.site, enabled = input.enabled;
-    if (lanes_where(site & PROBE_SITE_GENERIC))
+    if (!lanes_where(part_of(site)))
+        set_input_word<offsetof(probe_input, has_dropped)>(0);
+    if (lanes_where(is_access(site) && (site & PROBE_SITE_GENERIC)))
         enabled &= narrow_to_space(address, site >> PROBE_SITE_SPACE_SHIFT & 3);
     uint32_t mask = lanes_where(enabled);
-    if (!mask)
+    if (!mask || !block_is_selected(argument.slot))
         return;
 
     pattern found = find_pattern(address, mask);
+    make_room_for_part(found, site);
+    bool is_listed = lanes_where(found.row_shift == ACCESS_LISTED);
     uint32_t ring = (block_index() * warps_per_block() + warp_index()) & argument.ring_mask;
-    count_record(argument, ring, offsetof(slot_head, produced));
     uint32_t position = 0;
-    uint32_t more_cells = found.row_shift == ACCESS_LISTED ? __popc(mask) : is_copy(site) * RING_COPY_CELLS;
-    if (!reserve_cells(argument, ring, RING_RECORD_CELLS + more_cells, position)) {
-        count_record(argument, ring, offsetof(slot_head, dropped));
+    uint32_t more_cells = is_stamped(argument, site) + (is_listed ? __popc(mask) : is_copy(site) * RING_COPY_CELLS);
+    if (!admit(argument, ring, site, RING_RECORD_CELLS + more_cells, position))
         return;
-    }
 
     uint64_t first = from_lane(address, lowest_lane(mask));
-    store_cell(argument, ring, position, RING_CELL_ACCESS,
+    store_cell(argument, ring, position++, RING_CELL_ACCESS,
                { uint32_t(first), uint32_t(first >> 32), mask, site & RING_FIELDS_MASK });
     uint32_t fields = argument.launch_tag | warp_index() << RING_WARP_SHIFT | found.row_shift << RING_ROW_SHIFT_SHIFT;
-    store_cell(argument, ring, position + 1, RING_CELL_ORIGIN,
+    store_cell(argument, ring, position++, RING_CELL_ORIGIN,
                { block_index(), uint32_t(found.lane_stride), uint32_t(found.row_stride), fields });
-    if (found.row_shift != ACCESS_LISTED) {
+    if (lanes_where(is_stamped(argument, site))) {
+        uint64_t now = gpu_time_ns();
+        store_cell(argument, ring, position++, RING_CELL_LANE, { uint32_t(now), uint32_t(now >> 32), sm_index(), 0 });
+    }
+    if (!is_listed) {
         if (lanes_where(is_copy(site)))
-            store_copy(argument, ring, position + RING_RECORD_CELLS);
+            store_copy(argument, ring, position);
         return;
     }
-    // A lane that touches no memory repeats the first lane's store.
+    // A lane that is left out repeats the first lane's store.
     uint64_t own = enabled ? address : first;
-    position += RING_RECORD_CELLS + (enabled ? __popc(mask & lanes_below()) : 0);
+    position += enabled ? __popc(mask & lanes_below()) : 0;
     store_cell(argument, ring, position, RING_CELL_LANE, { uint32_t(own), uint32_t(own >> 32), 0, 0 });
 }
 
-extern "C" __global__ void record_access(const twin_argument argument)
+extern "C" __global__ void record(const twin_argument argument)
 {
     write_record(argument, read_input());
     end_together();
