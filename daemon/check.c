@@ -3,70 +3,45 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdbool.h>
 
+#include "daemon/check_code.h"
 #include "proto/access_chunk.h"
-
-enum {
-    KERNEL_MAX_INSTRUCTIONS = 1 << 22,
-    INSTRUCTION_MAX_BYTES = 64,
-};
-
-/* Each of these returns what is wrong, or NULL. */
-
-static const char *find_opcode_fault(const Wire__Code *code)
-{
-    if (code->instruction_bytes == 0 || code->instruction_bytes > INSTRUCTION_MAX_BYTES)
-        return "its instructions have an impossible size";
-    if (code->n_opcodes > KERNEL_MAX_INSTRUCTIONS)
-        return "it has more than 2^22 instructions";
-    for (size_t i = 0; i < code->n_opcodes; i++)
-        if (code->opcodes[i] >= code->n_opcode_names)
-            return "an opcode has no name";
-    return NULL;
-}
-
-static const char *find_basic_block_fault(const Wire__Code *code)
-{
-    uint64_t covered = 0;
-    for (size_t i = 0; i < code->n_blocks; i++) {
-        const Wire__BasicBlock *block = code->blocks[i];
-        if (block->length == 0 || block->pc != covered * code->instruction_bytes)
-            return "its basic blocks do not follow one another";
-        covered += block->length;
-        for (size_t edge = 0; edge < block->n_successor_pcs; edge++)
-            if (block->successor_pcs[edge] / code->instruction_bytes >= code->n_opcodes)
-                return "an edge leads past its end";
-    }
-    return covered == code->n_opcodes ? NULL : "its basic blocks do not cover its instructions";
-}
-
-static const char *find_counting_block_fault(const Wire__Code *code)
-{
-    uint64_t covered = 0;
-    for (size_t i = 0; i < code->n_counting_block_lengths; i++) {
-        if (code->counting_block_lengths[i] == 0)
-            return "a counting block is empty";
-        covered += code->counting_block_lengths[i];
-    }
-    return covered <= code->n_opcodes ? NULL : "its counting blocks reach past its end";
-}
 
 static int check_kernel(const Wire__Kernel *kernel, struct failure *why)
 {
-    const Wire__Code *code = kernel->code;
-    if (!code)
-        return 0;
-    const char *fault = find_opcode_fault(code) ?: find_basic_block_fault(code) ?: find_counting_block_fault(code);
+    const char *fault = kernel->code ? find_code_fault(kernel->code) : NULL;
     return fault ? FAIL(why, -EPROTO, "kernel %.200s is malformed: %s", kernel->mangled_name, fault) : 0;
+}
+
+static bool has_results(const Wire__Launch *launch)
+{
+    return launch->has_counts || launch->memory_is_measured || launch->n_thread_instructions ||
+           launch->n_probe_counters;
+}
+
+/* Both return what is wrong, or NULL. */
+static const char *find_thread_count_fault(const Wire__Launch *launch)
+{
+    if (launch->n_thread_instructions > (unsigned __int128)launch->block_x * launch->block_y * launch->block_z)
+        return "it has counts for more threads than its blocks have";
+    for (size_t i = 0; i < launch->n_thread_instructions; i++)
+        if (launch->thread_instructions[i] > INT64_MAX)
+            return "it has a number of 2^63 or more";
+    return NULL;
 }
 
 static const char *find_launch_fault(const Wire__Launch *launch)
 {
     if (launch->seq > INT64_MAX || launch->records_produced > INT64_MAX || launch->records_lost > INT64_MAX)
         return "it has a number of 2^63 or more";
-    if (!launch->finished && launch->has_counts)
-        return "it has counts before it has finished";
-    return NULL;
+    if (!launch->finished && has_results(launch))
+        return "it has results before it has finished";
+    if ((launch->n_memory && !launch->memory_is_measured) || (launch->n_guards && !launch->guards_are_measured))
+        return "it has figures that are not marked as measured";
+    if (launch->guards_are_measured && !launch->has_counts)
+        return "it has guards without counts";
+    return find_thread_count_fault(launch);
 }
 
 static int check_launches(const Wire__LaunchBatch *batch, struct failure *why)
@@ -81,10 +56,19 @@ static int check_launches(const Wire__LaunchBatch *batch, struct failure *why)
 
 static int check_chunk(const Wire__Chunk *chunk, struct failure *why)
 {
-    if (chunk->kind != WIRE__CHUNK__KIND__ACCESSES)
+    if (!protobuf_c_enum_descriptor_get_value(&wire__chunk__kind__descriptor, chunk->kind))
         return FAIL(why, -EPROTO, "chunks of kind %d are unknown; upgrade gputraced", (int)chunk->kind);
     if (chunk->record_count > ACCESS_CHUNK_MAX_RECORDS)
         return FAIL(why, -EPROTO, "a chunk may hold at most %d records", ACCESS_CHUNK_MAX_RECORDS);
+    return 0;
+}
+
+static int check_probe(const Wire__Probe *probe, struct failure *why)
+{
+    for (size_t i = 0; i < probe->n_names; i++)
+        if (!protobuf_c_enum_descriptor_get_value(&wire__probe_name__kind__descriptor, probe->names[i]->kind))
+            return FAIL(why, -EPROTO, "a probe's names of kind %d are unknown; upgrade gputraced",
+                        (int)probe->names[i]->kind);
     return 0;
 }
 
@@ -106,6 +90,8 @@ int check_envelope(const Wire__Envelope *envelope, struct failure *why)
         return check_launches(envelope->launches, why);
     case WIRE__ENVELOPE__BODY_CHUNK:
         return check_chunk(envelope->chunk, why);
+    case WIRE__ENVELOPE__BODY_PROBE:
+        return check_probe(envelope->probe, why);
     case WIRE__ENVELOPE__BODY_DIAGNOSTIC:
         return check_diagnostic(envelope->diagnostic, why);
     default:

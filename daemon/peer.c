@@ -70,10 +70,17 @@ void peer_answer_stored(struct peer *peer)
     peer_answer(peer, &ENVELOPE(STORED, stored, &stored));
 }
 
+void peer_send_capped(struct peer *peer)
+{
+    Wire__Capped capped = WIRE__CAPPED__INIT;
+    if (peer->connection)
+        connection_send(peer->connection, &ENVELOPE(CAPPED, capped, &capped));
+}
+
 static void on_loss_stored(struct job *job)
 {
     struct peer *peer = job->owner;
-    session_note_job(peer->session, job);
+    session_note_job(peer, job);
     peer_finish_job(peer, job->weight_bytes);
 }
 

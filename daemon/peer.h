@@ -59,6 +59,9 @@ void peer_finish_job(struct peer *peer, size_t weight_bytes);
 void peer_answer(struct peer *peer, const Wire__Envelope *answer);
 void peer_answer_stored(struct peer *peer);
 
+/* Unlike an answer, this may come at any time. */
+void peer_send_capped(struct peer *peer);
+
 /* Sends a Refusal and closes the connection. With a `cause`, the message is also stored as a diagnostic. */
 void peer_refuse(struct peer *peer, const char *cause, const char *message);
 

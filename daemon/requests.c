@@ -40,7 +40,7 @@ static void on_request_stored(struct job *job)
     struct peer *peer = job->owner;
     size_t weight_bytes = job->weight_bytes;
     if (job->session)
-        session_note_job(peer->session, job);
+        session_note_job(peer, job);
     if (job->error)
         peer_refuse(peer, NULL, job->why.message);
     else if (job->envelope->body_case == WIRE__ENVELOPE__BODY_HELLO)
@@ -54,14 +54,33 @@ static void on_request_stored(struct job *job)
     peer_finish_job(peer, weight_bytes);
 }
 
-/* Launches and events take several times more memory unpacked than on the wire. A copy is the largest event. */
-static size_t request_weight_bytes(const struct request *request)
+static size_t launches_weight_bytes(const Wire__LaunchBatch *batch)
 {
-    const Wire__Envelope *envelope = request->envelope;
-    size_t launches = envelope->body_case == WIRE__ENVELOPE__BODY_LAUNCHES ? envelope->launches->n_launches : 0;
-    size_t events = envelope->body_case == WIRE__ENVELOPE__BODY_TIMELINE ? envelope->timeline->n_events : 0;
-    return sizeof(struct job) + request->frame_bytes + launches * sizeof(Wire__Launch) +
-           events * (sizeof(Wire__Event) + sizeof(Wire__Copy));
+    size_t numbers = 0;
+    for (size_t i = 0; i < batch->n_launches; i++) {
+        const Wire__Launch *launch = batch->launches[i];
+        numbers += launch->n_memory + launch->n_guards + launch->n_thread_instructions + launch->n_probe_counters;
+    }
+    return batch->n_launches * sizeof(Wire__Launch) + numbers * sizeof(uint64_t);
+}
+
+/* What takes several times more memory unpacked than on the wire. A copy is the largest event. */
+static size_t unpacked_weight_bytes(const Wire__Envelope *envelope)
+{
+    switch (envelope->body_case) {
+    case WIRE__ENVELOPE__BODY_LAUNCHES:
+        return launches_weight_bytes(envelope->launches);
+    case WIRE__ENVELOPE__BODY_TIMELINE:
+        return envelope->timeline->n_events * (sizeof(Wire__Event) + sizeof(Wire__Copy));
+    case WIRE__ENVELOPE__BODY_POSITIONS:
+        return envelope->positions->n_positions * sizeof(Wire__Position);
+    case WIRE__ENVELOPE__BODY_CHUNK:
+        /* The writer decodes these, so a queue of them is far more work than its size says. */
+        return envelope->chunk->kind == WIRE__CHUNK__KIND__WARPS ? envelope->chunk->record_count * sizeof(struct access)
+                                                                 : 0;
+    default:
+        return 0;
+    }
 }
 
 static int submit(struct request *request, enum job_kind kind, bool is_answered)
@@ -70,7 +89,7 @@ static int submit(struct request *request, enum job_kind kind, bool is_answered)
     if (!job)
         return OUT_OF_MEMORY(request);
     job->kind = kind;
-    job->weight_bytes = request_weight_bytes(request);
+    job->weight_bytes = sizeof *job + request->frame_bytes + unpacked_weight_bytes(request->envelope);
     job->envelope = TAKE(request->envelope);
     job->is_urgent = is_answered;
     job->done = on_request_stored;
@@ -102,7 +121,8 @@ static int handle_session_start(struct request *request)
     struct peer *peer = request->peer;
     if (peer->session)
         return REFUSE(request, "a connection can belong to only one session");
-    peer->session = session_new(peer->uid);
+    const Wire__SessionStart *start = request->envelope->session_start;
+    peer->session = session_new(peer->uid, start->has_max_bytes ? start->max_bytes : UINT64_MAX);
     if (!peer->session)
         return OUT_OF_MEMORY(request);
     peer->is_launcher = true;
@@ -154,6 +174,8 @@ static int handle_process_start(struct request *request)
         return REFUSE(request, "the session has ended, or is not this user's");
     peer->process.session = &peer->session->stored;
     peer->process_state = PROCESS_RUNNING;
+    if (peer->session->is_capped)
+        peer_send_capped(peer);
     return submit(request, JOB_MESSAGE, false);
 }
 
@@ -207,6 +229,8 @@ static int dispatch(struct request *request)
     case WIRE__ENVELOPE__BODY_LAUNCHES:
     case WIRE__ENVELOPE__BODY_CHUNK:
     case WIRE__ENVELOPE__BODY_TIMELINE:
+    case WIRE__ENVELOPE__BODY_POSITIONS:
+    case WIRE__ENVELOPE__BODY_PROBE:
         return handle_record(request);
     default:
         return REFUSE(request, "gputraced takes no such message; if the client is newer, upgrade gputraced");

@@ -11,7 +11,7 @@
 
 #include "daemon/server.h"
 
-struct session *session_new(uid_t uid)
+struct session *session_new(uid_t uid, uint64_t max_bytes)
 {
     uint8_t secret[SESSION_TOKEN_BYTES];
     struct session *session = getentropy(secret, sizeof secret) == 0 ? calloc(1, sizeof *session) : NULL;
@@ -19,6 +19,7 @@ struct session *session_new(uid_t uid)
         return NULL;
     session->references = 1;
     session->stored.uid = uid;
+    session->stored.max_bytes = max_bytes;
     for (size_t i = 0; i < sizeof secret; i++)
         snprintf(&session->token[2 * i], 3, "%02x", secret[i]);
     return session;
@@ -43,14 +44,25 @@ void session_drop(struct session *session)
         free(session);
 }
 
-void session_note_job(struct session *session, const struct job *job)
+static void announce_cap(struct server *server, struct session *session)
 {
+    session->is_capped = true;
+    for (struct peer *peer = server->peers; peer; peer = peer->next)
+        if (peer->session == session && peer->process_state == PROCESS_RUNNING)
+            peer_send_capped(peer);
+}
+
+void session_note_job(struct peer *member, const struct job *job)
+{
+    struct session *session = member->session;
     if (job->error && job->error != -EPROTO) {
         session->has_failed = true;
         session->failure = job->why;
     } else {
         session->committed = job->tally;
     }
+    if (!session->is_capped && session->committed.stored_bytes >= session->stored.max_bytes)
+        announce_cap(member->server, session);
 }
 
 static void on_end_stored(struct job *job)

@@ -25,6 +25,7 @@ struct session {
 
     /* What the writer has reported. */
     struct tally committed;
+    bool is_capped;
     bool has_failed;
     struct failure failure;
 
@@ -33,15 +34,15 @@ struct session {
 };
 
 /* Returns it with one reference, or NULL. */
-struct session *session_new(uid_t uid);
+struct session *session_new(uid_t uid, uint64_t max_bytes);
 
 /* Returns a new reference to the user's session with that token, or NULL if it has none that takes processes. */
 struct session *session_find(const struct server *server, uid_t uid, const char *token);
 
 void session_drop(struct session *session);
 
-/* Takes note of how one of its jobs went. */
-void session_note_job(struct session *session, const struct job *job);
+/* Takes note of how one of a member's jobs went, and tells the processes if that brought the session to its cap. */
+void session_note_job(struct peer *member, const struct job *job);
 
 /* Both begin the end, unless it has begun. The first also answers the launcher when all is stored. */
 void session_end_as_told(struct peer *launcher, const Wire__SessionEnd *end);

@@ -62,3 +62,4 @@ extern const struct decoder INSTRUCTION_TRACE_DECODER;
 extern const struct decoder REGISTER_VALUES_DECODER;
 extern const struct decoder PROBE_EVENTS_DECODER;
 extern const struct decoder LAUNCH_COUNTS_DECODER;
+extern const struct decoder LAUNCH_MEMORY_DECODER;

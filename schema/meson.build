@@ -20,6 +20,8 @@ decoded_table_sources = files(
   'extents.c',
   'instruction_trace.c',
   'launch_counts.c',
+  'launch_figures.c',
+  'launch_memory.c',
   'probe_events.c',
   'register_values.c',
   'text_map.c',

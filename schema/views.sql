@@ -30,7 +30,8 @@ SELECT l.id AS id, session_id, process_id, seq, device_id, stream,
         WHERE r.session_id = l.session_id AND r.process_id = l.process_id AND r.seq = l.range_seq) AS range_id,
        kernel_id, k.name AS kernel_name, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
        queued_ns, start_ns, end_ns, end_ns - start_ns AS duration_ns, finished, instrumented, skip_reason,
-       records, records_lost, warp_instructions, thread_instructions
+       records, records_lost, truncated, warp_instructions, thread_instructions,
+       enabled_warp_instructions, enabled_thread_instructions
 FROM stored_launches AS l
 JOIN stored_kernels AS k ON k.id = l.kernel_id;
 
@@ -77,18 +78,61 @@ SELECT kernel_id, from_pc, to_pc FROM stored_edges;
 DROP VIEW IF EXISTS instruction_counts;
 CREATE VIEW instruction_counts AS
 SELECT session_id, process_id, t.kernel_id AS kernel_id, k.name AS kernel_name, launches,
-       pc, opcode, warp_count, thread_count
+       i.pc AS pc, opcode, warp_count, thread_count,
+       CASE WHEN guard_launches = launches THEN warp_count - ifnull(disabled_warps, 0) END AS enabled_warp_count,
+       CASE WHEN guard_launches = launches THEN thread_count - ifnull(disabled_threads, 0) END AS enabled_thread_count
 FROM stored_totals AS t
 JOIN stored_kernels AS k ON k.id = t.kernel_id
 CROSS JOIN stored_block_totals AS b ON b.totals_id = t.id
-CROSS JOIN stored_instructions AS i ON i.kernel_id = t.kernel_id AND i.pc >= b.first_pc AND i.pc < b.end_pc;
+CROSS JOIN stored_instructions AS i ON i.kernel_id = t.kernel_id AND i.pc >= b.first_pc AND i.pc < b.end_pc
+LEFT JOIN stored_guard_totals AS g ON g.totals_id = t.id AND g.pc = i.pc;
 
 DROP VIEW IF EXISTS opcode_counts;
 CREATE VIEW opcode_counts AS
 SELECT session_id, process_id, kernel_id, kernel_name, launches,
-       opcode, sum(warp_count) AS warp_count, sum(thread_count) AS thread_count
+       opcode, sum(warp_count) AS warp_count, sum(thread_count) AS thread_count,
+       CASE WHEN count(enabled_warp_count) = count(*) THEN sum(enabled_warp_count) END AS enabled_warp_count,
+       CASE WHEN count(enabled_thread_count) = count(*) THEN sum(enabled_thread_count) END AS enabled_thread_count
 FROM instruction_counts
 GROUP BY session_id, process_id, kernel_id, launches, opcode;
+
+DROP VIEW IF EXISTS memory_sites;
+CREATE VIEW memory_sites AS
+SELECT session_id, process_id, t.kernel_id AS kernel_id, k.name AS kernel_name, memory_launches AS launches,
+       s.pc AS pc, opcode, file, line, space, kind, width, requests, lanes, bytes,
+       CASE WHEN space != 'shared' THEN cost END AS sectors,
+       CASE WHEN space != 'shared' THEN ideal_cost END AS ideal_sectors,
+       CASE WHEN space = 'shared' THEN cost END AS wavefronts,
+       CASE WHEN space = 'shared' THEN ideal_cost END AS ideal_wavefronts
+FROM stored_totals AS t
+JOIN stored_kernels AS k ON k.id = t.kernel_id
+CROSS JOIN stored_site_totals AS s ON s.totals_id = t.id
+CROSS JOIN stored_instructions AS i ON i.kernel_id = t.kernel_id AND i.pc = s.pc;
+
+DROP VIEW IF EXISTS warps;
+CREATE VIEW warps AS
+SELECT launch_id, block, warp, sm, first_ns + ifnull(clock_offset_ns, 0) AS start_ns,
+       CASE WHEN first_ns IS NOT NULL AND staying_lanes = 0 THEN last_ns + ifnull(clock_offset_ns, 0) END AS end_ns,
+       CASE WHEN first_ns IS NOT NULL AND staying_lanes = 0 THEN instructions END AS instructions
+FROM stored_warps AS w
+JOIN stored_launches AS l ON l.id = w.launch_id;
+
+DROP VIEW IF EXISTS thread_counts;
+CREATE VIEW thread_counts AS
+SELECT launch_id, thread, instructions FROM stored_thread_counts;
+
+DROP VIEW IF EXISTS positions;
+CREATE VIEW positions AS
+SELECT launch_id, block, warp, sm, pc, mask, time_ns FROM stored_positions;
+
+-- Kind 3 is ProbeName.COUNTER.
+DROP VIEW IF EXISTS probe_counters;
+CREATE VIEW probe_counters AS
+SELECT launch_id, text AS name, place - n.id AS position, value
+FROM stored_probe_counters AS c
+JOIN stored_launches AS l ON l.id = c.launch_id
+LEFT JOIN stored_probe_names AS n
+    ON n.process_id = l.process_id AND n.kind = 3 AND n.id <= place AND place < n.id + n.size;
 
 DROP VIEW IF EXISTS diagnostics;
 CREATE VIEW diagnostics AS

@@ -3,10 +3,12 @@
 
 #include <string.h>
 
+#include "daemon/ingest/chunks.h"
 #include "daemon/ingest/kernels.h"
 #include "daemon/ingest/launches.h"
+#include "daemon/ingest/positions.h"
 #include "daemon/ingest/timeline.h"
-#include "daemon/ingest/totals.h"
+#include "daemon/ingest/totals_flush.h"
 
 static int64_t job_process_id(const struct job *job)
 {
@@ -30,7 +32,11 @@ static int write_message(struct store *store, struct job *job)
     case WIRE__ENVELOPE__BODY_LAUNCHES:
         return launches_add(store, job->process, envelope->launches);
     case WIRE__ENVELOPE__BODY_CHUNK:
-        return launches_add_chunk(store, job->process, envelope->chunk);
+        return chunks_add(store, job->process, envelope->chunk);
+    case WIRE__ENVELOPE__BODY_POSITIONS:
+        return positions_replace(store, job->process, envelope->positions);
+    case WIRE__ENVELOPE__BODY_PROBE:
+        return processes_add_probe(store, job->process, envelope->probe);
     case WIRE__ENVELOPE__BODY_TIMELINE:
         return timeline_add(store, job->process, envelope->timeline);
     case WIRE__ENVELOPE__BODY_DIAGNOSTIC:

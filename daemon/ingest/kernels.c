@@ -17,6 +17,8 @@ static uint64_t hash_what_is_known(const Wire__Kernel *kernel)
         const char *opcode = kernel->code->opcode_names[kernel->code->opcodes[i]];
         hash = XXH64(opcode, strlen(opcode), hash);
     }
+    if (kernel->code && kernel->code->has_machine_code)
+        hash = XXH64(kernel->code->machine_code.data, kernel->code->machine_code.len, hash);
     return hash;
 }
 
@@ -82,6 +84,12 @@ static int store_code_once(struct store *store, int64_t kernel_id, const Wire__K
     return store_code(store, kernel_id, kernel->code);
 }
 
+static int store_machine_code(struct store *store, int64_t kernel_id, ProtobufCBinaryData code)
+{
+    return STORE_RUN(store, NULL, "UPDATE stored_kernels SET machine_code = ? WHERE id = ? AND machine_code IS NULL",
+                     sql_blob(code.data, code.len), sql_int(kernel_id));
+}
+
 static int remember_kernel(struct store *store, struct stored_process *process, const Wire__Kernel *kernel, int64_t id)
 {
     struct known_kernel *known = id_map_get(&process->kernels, kernel->id, sizeof *known);
@@ -90,9 +98,7 @@ static int remember_kernel(struct store *store, struct stored_process *process, 
     if (known->id != id)
         known->totals = NULL;
     known->id = id;
-    if (!kernel->code || kernel->code->n_counting_block_lengths == 0)
-        return 0;
-    return totals_open(store, process, id, kernel->code, &known->totals);
+    return kernel->code ? totals_open(store, process, id, kernel->code, &known->totals) : 0;
 }
 
 int kernels_add(struct store *store, struct stored_process *process, const Wire__Kernel *kernel)
@@ -103,5 +109,7 @@ int kernels_add(struct store *store, struct stored_process *process, const Wire_
     int err = store_kernel(store, kernel, &id);
     if (!err && kernel->code)
         err = store_code_once(store, id, kernel);
+    if (!err && kernel->code && kernel->code->has_machine_code)
+        err = store_machine_code(store, id, kernel->code->machine_code);
     return err ?: remember_kernel(store, process, kernel, id);
 }

@@ -6,7 +6,7 @@
 struct known_kernel {
     struct id_entry entry;
     int64_t id;
-    struct totals *totals; /* NULL if it has no counting blocks. */
+    struct totals *totals; /* NULL if it has no code. */
 };
 
 /* The kernel has passed check_envelope. One sent again under the same id replaces the first for later launches. */

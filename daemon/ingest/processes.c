@@ -26,6 +26,30 @@ int processes_add_device(struct store *store, struct stored_process *process, co
                      sql_text(device->name), sql_text(device->uuid), sql_text(device->arch));
 }
 
+static int add_probe_name(struct store *store, struct stored_process *process, const Wire__ProbeName *name)
+{
+    int64_t is_accepted = 0;
+    /* The update changes nothing, but lets a name be sent again as it was. */
+    int err = STORE_RUN(store, &is_accepted,
+                        "INSERT INTO stored_probe_names (process_id, kind, id, text, size) VALUES (?1, ?2, ?3, ?4, ?5) "
+                        "ON CONFLICT DO UPDATE SET size = size WHERE text = ?4 AND size = ?5 RETURNING 1",
+                        sql_int(process->id), sql_int(name->kind), sql_int(name->id), sql_text(name->text),
+                        sql_int(name->size));
+    if (!err && !is_accepted)
+        return STORE_REFUSE(store, "a probe gives two names of one kind the id %u", name->id);
+    if (name->kind == WIRE__PROBE_NAME__KIND__COUNTER)
+        process->probe_counter_count = MAX(process->probe_counter_count, (uint64_t)name->id + name->size);
+    return err;
+}
+
+int processes_add_probe(struct store *store, struct stored_process *process, const Wire__Probe *probe)
+{
+    int err = 0;
+    for (size_t i = 0; i < probe->n_names && !err; i++)
+        err = add_probe_name(store, process, probe->names[i]);
+    return err;
+}
+
 int processes_diagnose(struct store *store, const struct stored_process *process, struct diagnostic diagnostic)
 {
     diagnostic.session_id = process->session->id;

@@ -1,4 +1,4 @@
-/* Writes a process's row and its devices, and holds what the process's later messages refer to. */
+/* Writes a process's row, devices and probe names, and holds what the process's later messages refer to. */
 #pragma once
 
 #include "daemon/ingest/diagnostics.h"
@@ -20,6 +20,7 @@ struct stored_process {
     struct id_map totals;        /* struct totals, by layout id */
     struct id_map open_launches; /* struct open_launch, by seq */
     struct totals *unflushed_totals;
+    uint64_t probe_counter_count; /* How many numbers its probe's counters have in all. */
 };
 
 struct known_device {
@@ -29,6 +30,7 @@ struct known_device {
 
 int processes_start(struct store *store, struct stored_process *process, const Wire__ProcessStart *start);
 int processes_add_device(struct store *store, struct stored_process *process, const Wire__Device *device);
+int processes_add_probe(struct store *store, struct stored_process *process, const Wire__Probe *probe);
 int processes_end(struct store *store, struct stored_process *process, const Wire__ProcessEnd *end);
 
 /* Adds the diagnostic as one about this process. */

@@ -63,8 +63,8 @@ static enum session_state final_state(const struct stored_session *session, enum
 {
     if (program == SESSION_COMPLETE && session->has_gpu_fault)
         program = SESSION_CRASHED;
-    return session->is_truncated || (program == SESSION_COMPLETE && session->lacks_an_end) ? SESSION_TRUNCATED
-                                                                                           : program;
+    bool is_short = session->lacks_an_end || session->lost_records_to_cap;
+    return session->is_truncated || (program == SESSION_COMPLETE && is_short) ? SESSION_TRUNCATED : program;
 }
 
 int sessions_end(struct store *store, const struct stored_session *session, const struct session_outcome *outcome)

@@ -14,15 +14,17 @@ struct tally {
     uint64_t stored_bytes;
 };
 
-/* Starts zeroed but for `uid`. */
+/* Starts zeroed but for `uid` and `max_bytes`, which never change. */
 struct stored_session {
     uid_t uid;
+    uint64_t max_bytes;
     int64_t id;
     struct tally tally;
     struct tally flushed;
     /* One of its senders was cut short or refused. The others go on. */
     bool lacks_an_end;
     bool has_gpu_fault;
+    bool lost_records_to_cap;
     /* Some of its writes were rolled back, so the ids held for it may name no row, or another session's. */
     bool is_truncated;
     struct failure truncation;

@@ -127,4 +127,5 @@ void store_close(struct store *store)
     if (store->claims)
         fclose(TAKE(store->claims));
     access_codec_free(TAKE(store->codec));
+    buffer_release(&store->scratch);
 }

@@ -18,6 +18,7 @@ struct store {
     /* Both are NULL until they are first needed. */
     FILE *claims; /* The same file, for the locks of claims.h. */
     struct access_codec *codec;
+    struct buffer scratch; /* For a blob on its way to the next statement. */
     /* Why the last call on this store failed. */
     struct failure why;
 };
@@ -55,6 +56,11 @@ static inline struct sql_value sql_text(const char *text)
 static inline struct sql_value sql_blob(const void *data, size_t size)
 {
     return (struct sql_value){ .type = SQLITE_BLOB, .blob = { data, size } };
+}
+
+static inline struct sql_value sql_bytes(struct bytes blob)
+{
+    return sql_blob(blob.data, blob.size);
 }
 
 /* An optional number of a protobuf message. */

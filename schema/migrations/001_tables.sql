@@ -86,13 +86,13 @@ CREATE TABLE stored_edges (
 CREATE TABLE stored_layouts (
     id           INTEGER PRIMARY KEY,
     kernel_id    INTEGER NOT NULL REFERENCES stored_kernels,
-    first_pc     INTEGER NOT NULL DEFAULT 0,
-    end_pc       INTEGER NOT NULL DEFAULT 4294967295,
+    first_pc     INTEGER NOT NULL,
+    end_pc       INTEGER NOT NULL,
     lengths      BLOB NOT NULL,
-    memory_sites BLOB NOT NULL DEFAULT x'',
-    guarded_pcs  BLOB NOT NULL DEFAULT x'',
-    UNIQUE (kernel_id, lengths)
+    memory_sites BLOB NOT NULL,
+    guarded_pcs  BLOB NOT NULL
 );
+CREATE INDEX stored_layouts_by_kernel ON stored_layouts (kernel_id);
 
 -- What the user's probe calls its output. `kind` is the wire's ProbeName.Kind.
 CREATE TABLE stored_probe_names (
@@ -106,37 +106,37 @@ CREATE TABLE stored_probe_names (
 
 -- `layout_id` is set from its first message on, if its kernel was decoded. `clock_offset_ns` is added to its stamps.
 CREATE TABLE stored_launches (
-    id                  INTEGER PRIMARY KEY,
-    session_id          INTEGER NOT NULL REFERENCES stored_sessions,
-    process_id          INTEGER NOT NULL REFERENCES stored_processes,
-    seq                 INTEGER NOT NULL,
-    finished            INTEGER NOT NULL,
-    device_id           INTEGER REFERENCES stored_devices,
-    stream              INTEGER,
-    graph_id            INTEGER,
-    graph_launch        INTEGER,
-    graph_node          INTEGER,
-    range_seq           INTEGER,
-    kernel_id           INTEGER NOT NULL REFERENCES stored_kernels,
-    grid_x              INTEGER NOT NULL,
-    grid_y              INTEGER NOT NULL,
-    grid_z              INTEGER NOT NULL,
-    block_x             INTEGER NOT NULL,
-    block_y             INTEGER NOT NULL,
-    block_z             INTEGER NOT NULL,
-    shared_bytes        INTEGER,
-    queued_ns           INTEGER,
-    start_ns            INTEGER,
-    end_ns              INTEGER,
-    instrumented        INTEGER NOT NULL,
-    skip_reason         TEXT,
-    records             INTEGER,
-    records_lost        INTEGER,
-    warp_instructions   INTEGER,
-    thread_instructions INTEGER,
-    layout_id           INTEGER REFERENCES stored_layouts,
-    clock_offset_ns     INTEGER,
-    truncated           INTEGER NOT NULL DEFAULT 0,
+    id                          INTEGER PRIMARY KEY,
+    session_id                  INTEGER NOT NULL REFERENCES stored_sessions,
+    process_id                  INTEGER NOT NULL REFERENCES stored_processes,
+    seq                         INTEGER NOT NULL,
+    finished                    INTEGER NOT NULL,
+    device_id                   INTEGER REFERENCES stored_devices,
+    stream                      INTEGER,
+    graph_id                    INTEGER,
+    graph_launch                INTEGER,
+    graph_node                  INTEGER,
+    range_seq                   INTEGER,
+    kernel_id                   INTEGER NOT NULL REFERENCES stored_kernels,
+    grid_x                      INTEGER NOT NULL,
+    grid_y                      INTEGER NOT NULL,
+    grid_z                      INTEGER NOT NULL,
+    block_x                     INTEGER NOT NULL,
+    block_y                     INTEGER NOT NULL,
+    block_z                     INTEGER NOT NULL,
+    shared_bytes                INTEGER,
+    queued_ns                   INTEGER,
+    start_ns                    INTEGER,
+    end_ns                      INTEGER,
+    instrumented                INTEGER NOT NULL,
+    skip_reason                 TEXT,
+    records                     INTEGER,
+    records_lost                INTEGER,
+    warp_instructions           INTEGER,
+    thread_instructions         INTEGER,
+    layout_id                   INTEGER REFERENCES stored_layouts,
+    clock_offset_ns             INTEGER,
+    truncated                   INTEGER NOT NULL,
     enabled_warp_instructions   INTEGER,
     enabled_thread_instructions INTEGER,
     UNIQUE (session_id, process_id, seq)
@@ -145,7 +145,6 @@ CREATE TABLE stored_launches (
 -- Apart from the launches, so that scanning those reads no blobs.
 CREATE TABLE stored_launch_counts (
     launch_id INTEGER PRIMARY KEY REFERENCES stored_launches,
-    layout_id INTEGER NOT NULL REFERENCES stored_layouts,
     counts    BLOB NOT NULL,
     guards    BLOB
 );
@@ -155,18 +154,17 @@ CREATE TABLE stored_launch_memory (
     figures   BLOB NOT NULL
 );
 
--- The sum of a warp's records so far, with the GPU's own times. `staying_lanes` has those that started or left, but
--- not both. `missing_shares` is how many more times lanes left than a share of the instructions arrived.
+-- The sum of a warp's records so far, with the GPU's own times. `staying_lanes` has those that started or left,
+-- but not both.
 CREATE TABLE stored_warps (
-    launch_id      INTEGER NOT NULL REFERENCES stored_launches,
-    block          INTEGER NOT NULL,
-    warp           INTEGER NOT NULL,
-    sm             INTEGER NOT NULL,
-    first_ns       INTEGER,
-    last_ns        INTEGER NOT NULL,
-    instructions   INTEGER NOT NULL,
-    staying_lanes  INTEGER NOT NULL,
-    missing_shares INTEGER NOT NULL,
+    launch_id     INTEGER NOT NULL REFERENCES stored_launches,
+    block         INTEGER NOT NULL,
+    warp          INTEGER NOT NULL,
+    sm            INTEGER NOT NULL,
+    first_ns      INTEGER,
+    last_ns       INTEGER NOT NULL,
+    instructions  INTEGER NOT NULL,
+    staying_lanes INTEGER NOT NULL,
     PRIMARY KEY (launch_id, block, warp)
 ) WITHOUT ROWID;
 
@@ -196,7 +194,7 @@ CREATE TABLE stored_positions (
 );
 CREATE INDEX stored_positions_by_launch ON stored_positions (launch_id);
 
--- A launch's chunks arrived in the order of their ids. `kind` is the wire's Chunk.Kind.
+-- A launch's chunks arrived in the order of their ids. `kind` is the wire's Chunk.Kind; those of warps are not kept.
 CREATE TABLE stored_chunks (
     id           INTEGER PRIMARY KEY,
     launch_id    INTEGER NOT NULL REFERENCES stored_launches,
@@ -208,13 +206,13 @@ CREATE INDEX stored_chunks_by_launch ON stored_chunks (launch_id);
 
 -- The measured launches of one kernel in one process: how many had counts, guards, and memory figures.
 CREATE TABLE stored_totals (
-    id         INTEGER PRIMARY KEY,
-    session_id INTEGER NOT NULL REFERENCES stored_sessions,
-    process_id INTEGER NOT NULL REFERENCES stored_processes,
-    kernel_id  INTEGER NOT NULL REFERENCES stored_kernels,
-    launches   INTEGER NOT NULL,
-    guard_launches  INTEGER NOT NULL DEFAULT 0,
-    memory_launches INTEGER NOT NULL DEFAULT 0
+    id              INTEGER PRIMARY KEY,
+    session_id      INTEGER NOT NULL REFERENCES stored_sessions,
+    process_id      INTEGER NOT NULL REFERENCES stored_processes,
+    kernel_id       INTEGER NOT NULL REFERENCES stored_kernels,
+    launches        INTEGER NOT NULL,
+    guard_launches  INTEGER NOT NULL,
+    memory_launches INTEGER NOT NULL
 );
 CREATE INDEX stored_totals_by_session ON stored_totals (session_id, kernel_id);
 

@@ -5,16 +5,16 @@ PRAGMA foreign_keys=OFF;
 BEGIN TRANSACTION;
 CREATE TABLE stored_sessions ( id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))), command TEXT NOT NULL, host TEXT NOT NULL, user TEXT NOT NULL, job_id TEXT, collect TEXT NOT NULL, selection TEXT NOT NULL, start_ns INTEGER NOT NULL, end_ns INTEGER, exit_status INTEGER, signal INTEGER, state TEXT NOT NULL DEFAULT 'running', launch_count INTEGER NOT NULL DEFAULT 0, record_count INTEGER NOT NULL DEFAULT 0, lost_record_count INTEGER NOT NULL DEFAULT 0, stored_bytes INTEGER NOT NULL DEFAULT 0
 );
-INSERT INTO stored_sessions VALUES(1,'b6026d0657baaee55b3d6cf91bf694a0','./app','node1','root',NULL,'timeline,counts','',1000,9000,0,NULL,'complete',1,1,0,69);
+INSERT INTO stored_sessions VALUES(1,'214764386aa092c5e3edfc4c49ed76f2','./app','node1','root',NULL,'timeline,counts','',1000,9000,0,NULL,'complete',1,1,0,86);
 CREATE TABLE stored_processes ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, host TEXT NOT NULL, pid INTEGER NOT NULL, command TEXT NOT NULL, rank INTEGER, exit_ns INTEGER
 );
 INSERT INTO stored_processes VALUES(1,1,'node1',42,'./app',NULL,8000);
 CREATE TABLE stored_devices ( id INTEGER PRIMARY KEY, name TEXT NOT NULL, uuid TEXT NOT NULL, arch TEXT NOT NULL, UNIQUE (uuid, name, arch)
 );
 INSERT INTO stored_devices VALUES(1,'H100','GPU-1','sm_90');
-CREATE TABLE stored_kernels ( id INTEGER PRIMARY KEY, name TEXT NOT NULL, mangled_name TEXT NOT NULL, variant TEXT NOT NULL, code_hash TEXT, arch TEXT, registers INTEGER, instruction_count INTEGER, instruction_bytes INTEGER, UNIQUE (mangled_name, variant)
+CREATE TABLE stored_kernels ( id INTEGER PRIMARY KEY, name TEXT NOT NULL, mangled_name TEXT NOT NULL, variant TEXT NOT NULL, code_hash TEXT, arch TEXT, registers INTEGER, instruction_count INTEGER, instruction_bytes INTEGER, machine_code BLOB, UNIQUE (mangled_name, variant)
 );
-INSERT INTO stored_kernels VALUES(1,'saxpy','_Z5saxpy','c0de','c0de','sm_90',16,6,16);
+INSERT INTO stored_kernels VALUES(1,'saxpy','_Z5saxpy','c0de','c0de','sm_90',16,6,16,NULL);
 CREATE TABLE stored_instructions ( kernel_id INTEGER NOT NULL REFERENCES stored_kernels, pc INTEGER NOT NULL, bb_pc INTEGER NOT NULL, opcode TEXT NOT NULL, sass TEXT, file TEXT, line INTEGER, PRIMARY KEY (kernel_id, pc)
 ) WITHOUT ROWID;
 INSERT INTO stored_instructions VALUES(1,0,0,'MOV',NULL,NULL,NULL);
@@ -33,27 +33,46 @@ CREATE TABLE stored_edges ( kernel_id INTEGER NOT NULL REFERENCES stored_kernels
 INSERT INTO stored_edges VALUES(1,0,16);
 INSERT INTO stored_edges VALUES(1,16,16);
 INSERT INTO stored_edges VALUES(1,16,80);
-CREATE TABLE stored_layouts ( id INTEGER PRIMARY KEY, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, lengths BLOB NOT NULL, UNIQUE (kernel_id, lengths)
+CREATE TABLE stored_layouts ( id INTEGER PRIMARY KEY, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, first_pc INTEGER NOT NULL, end_pc INTEGER NOT NULL, lengths BLOB NOT NULL, memory_sites BLOB NOT NULL, guarded_pcs BLOB NOT NULL
 );
-INSERT INTO stored_layouts VALUES(1,1,X'01000000020000000200000001000000');
-CREATE TABLE stored_launches ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, seq INTEGER NOT NULL, finished INTEGER NOT NULL, device_id INTEGER REFERENCES stored_devices, stream INTEGER, graph_id INTEGER, graph_launch INTEGER, graph_node INTEGER, range_seq INTEGER, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, grid_x INTEGER NOT NULL, grid_y INTEGER NOT NULL, grid_z INTEGER NOT NULL, block_x INTEGER NOT NULL, block_y INTEGER NOT NULL, block_z INTEGER NOT NULL, shared_bytes INTEGER, queued_ns INTEGER, start_ns INTEGER, end_ns INTEGER, instrumented INTEGER NOT NULL, skip_reason TEXT, records INTEGER, records_lost INTEGER, warp_instructions INTEGER, thread_instructions INTEGER, UNIQUE (session_id, process_id, seq)
+INSERT INTO stored_layouts VALUES(1,1,0,4294967295,X'01000000020000000200000001000000',X'1000000000000000000000000400000001000000',X'40000000');
+CREATE TABLE stored_probe_names ( process_id INTEGER NOT NULL REFERENCES stored_processes, kind INTEGER NOT NULL, id INTEGER NOT NULL, text TEXT NOT NULL, size INTEGER NOT NULL, PRIMARY KEY (process_id, kind, id)
+) WITHOUT ROWID;
+CREATE TABLE stored_launches ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, seq INTEGER NOT NULL, finished INTEGER NOT NULL, device_id INTEGER REFERENCES stored_devices, stream INTEGER, graph_id INTEGER, graph_launch INTEGER, graph_node INTEGER, range_seq INTEGER, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, grid_x INTEGER NOT NULL, grid_y INTEGER NOT NULL, grid_z INTEGER NOT NULL, block_x INTEGER NOT NULL, block_y INTEGER NOT NULL, block_z INTEGER NOT NULL, shared_bytes INTEGER, queued_ns INTEGER, start_ns INTEGER, end_ns INTEGER, instrumented INTEGER NOT NULL, skip_reason TEXT, records INTEGER, records_lost INTEGER, warp_instructions INTEGER, thread_instructions INTEGER, layout_id INTEGER REFERENCES stored_layouts, clock_offset_ns INTEGER, truncated INTEGER NOT NULL, enabled_warp_instructions INTEGER, enabled_thread_instructions INTEGER, UNIQUE (session_id, process_id, seq)
 );
-INSERT INTO stored_launches VALUES(1,1,1,0,1,1,NULL,NULL,NULL,NULL,NULL,1,1,1,1,32,1,1,NULL,NULL,NULL,NULL,1,NULL,1,0,18,576);
-CREATE TABLE stored_launch_counts ( launch_id INTEGER PRIMARY KEY REFERENCES stored_launches, layout_id INTEGER NOT NULL REFERENCES stored_layouts, counts BLOB NOT NULL
+INSERT INTO stored_launches VALUES(1,1,1,0,1,1,NULL,NULL,NULL,NULL,NULL,1,1,1,1,32,1,1,NULL,NULL,NULL,NULL,1,NULL,1,0,18,576,1,NULL,0,17,526);
+CREATE TABLE stored_launch_counts ( launch_id INTEGER PRIMARY KEY REFERENCES stored_launches, counts BLOB NOT NULL, guards BLOB
 );
-INSERT INTO stored_launch_counts VALUES(1,1,X'010600000000000000');
+INSERT INTO stored_launch_counts VALUES(1,X'010600000000000000',X'010301320033');
+CREATE TABLE stored_launch_memory ( launch_id INTEGER PRIMARY KEY REFERENCES stored_launches, figures BLOB NOT NULL
+);
+INSERT INTO stored_launch_memory VALUES(1,X'011f03608003280c009704');
+CREATE TABLE stored_warps ( launch_id INTEGER NOT NULL REFERENCES stored_launches, block INTEGER NOT NULL, warp INTEGER NOT NULL, sm INTEGER NOT NULL, first_ns INTEGER, last_ns INTEGER NOT NULL, instructions INTEGER NOT NULL, staying_lanes INTEGER NOT NULL, PRIMARY KEY (launch_id, block, warp)
+) WITHOUT ROWID;
+CREATE TABLE stored_thread_counts ( launch_id INTEGER NOT NULL REFERENCES stored_launches, thread INTEGER NOT NULL, instructions INTEGER NOT NULL, PRIMARY KEY (launch_id, thread)
+) WITHOUT ROWID;
+CREATE TABLE stored_probe_counters ( launch_id INTEGER NOT NULL REFERENCES stored_launches, place INTEGER NOT NULL, value INTEGER NOT NULL, PRIMARY KEY (launch_id, place)
+) WITHOUT ROWID;
+CREATE TABLE stored_positions ( launch_id INTEGER NOT NULL REFERENCES stored_launches, block INTEGER NOT NULL, warp INTEGER NOT NULL, sm INTEGER NOT NULL, pc INTEGER NOT NULL, mask INTEGER NOT NULL, time_ns INTEGER NOT NULL
+);
 CREATE TABLE stored_chunks ( id INTEGER PRIMARY KEY, launch_id INTEGER NOT NULL REFERENCES stored_launches, kind INTEGER NOT NULL, record_count INTEGER NOT NULL, data BLOB NOT NULL
 );
 INSERT INTO stored_chunks VALUES(1,1,1,1,X'0128b52ffd241948000001020104040202011f10000000000800001020000021000000200000800200001000008040100000050309000005eb86a85f');
-CREATE TABLE stored_totals ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, launches INTEGER NOT NULL
+CREATE TABLE stored_totals ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, kernel_id INTEGER NOT NULL REFERENCES stored_kernels, launches INTEGER NOT NULL, guard_launches INTEGER NOT NULL, memory_launches INTEGER NOT NULL
 );
-INSERT INTO stored_totals VALUES(1,1,1,1,1);
+INSERT INTO stored_totals VALUES(1,1,1,1,1,1,1);
 CREATE TABLE stored_block_totals ( totals_id INTEGER NOT NULL REFERENCES stored_totals, first_pc INTEGER NOT NULL, end_pc INTEGER NOT NULL, warp_count INTEGER NOT NULL, thread_count INTEGER NOT NULL, PRIMARY KEY (totals_id, first_pc)
 ) WITHOUT ROWID;
 INSERT INTO stored_block_totals VALUES(1,0,16,3,96);
 INSERT INTO stored_block_totals VALUES(1,16,48,3,96);
 INSERT INTO stored_block_totals VALUES(1,48,80,3,96);
 INSERT INTO stored_block_totals VALUES(1,80,96,3,96);
+CREATE TABLE stored_guard_totals ( totals_id INTEGER NOT NULL REFERENCES stored_totals, pc INTEGER NOT NULL, disabled_warps INTEGER NOT NULL, disabled_threads INTEGER NOT NULL, PRIMARY KEY (totals_id, pc)
+) WITHOUT ROWID;
+INSERT INTO stored_guard_totals VALUES(1,64,1,50);
+CREATE TABLE stored_site_totals ( totals_id INTEGER NOT NULL REFERENCES stored_totals, site INTEGER NOT NULL, pc INTEGER NOT NULL, space TEXT NOT NULL, kind TEXT NOT NULL, width INTEGER NOT NULL, requests INTEGER NOT NULL, lanes INTEGER NOT NULL, bytes INTEGER NOT NULL, cost INTEGER, ideal_cost INTEGER, PRIMARY KEY (totals_id, site)
+) WITHOUT ROWID;
+INSERT INTO stored_site_totals VALUES(1,0,16,'global','load',4,3,96,384,40,12);
 CREATE TABLE stored_ranges ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, seq INTEGER NOT NULL, parent_seq INTEGER, name TEXT, domain TEXT, thread INTEGER, start_ns INTEGER NOT NULL, end_ns INTEGER, UNIQUE (session_id, process_id, seq)
 );
 CREATE TABLE stored_copies ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, process_id INTEGER NOT NULL REFERENCES stored_processes, kind TEXT NOT NULL, source TEXT, destination TEXT, size INTEGER NOT NULL, value INTEGER, device_id INTEGER REFERENCES stored_devices, source_device_id INTEGER REFERENCES stored_devices, destination_device_id INTEGER REFERENCES stored_devices, stream INTEGER, graph_id INTEGER, range_seq INTEGER, start_ns INTEGER, end_ns INTEGER
@@ -68,6 +87,8 @@ INSERT INTO stored_diagnostics VALUES(1,1,1,NULL,'warning','ring_full',1,'droppe
 DELETE FROM sqlite_sequence;
 INSERT INTO sqlite_sequence VALUES('stored_sessions',1);
 CREATE INDEX stored_processes_by_session ON stored_processes (session_id);
+CREATE INDEX stored_layouts_by_kernel ON stored_layouts (kernel_id);
+CREATE INDEX stored_positions_by_launch ON stored_positions (launch_id);
 CREATE INDEX stored_chunks_by_launch ON stored_chunks (launch_id);
 CREATE INDEX stored_totals_by_session ON stored_totals (session_id, kernel_id);
 CREATE INDEX stored_copies_by_session ON stored_copies (session_id);
@@ -86,7 +107,7 @@ SELECT id, name, uuid, arch FROM stored_devices;
 CREATE VIEW kernels AS
 SELECT id, name, mangled_name, code_hash, arch, registers, instruction_count FROM stored_kernels;
 CREATE VIEW launches AS
-SELECT l.id AS id, session_id, process_id, seq, device_id, stream, graph_id, graph_launch, graph_node, (SELECT r.id FROM stored_ranges AS r WHERE r.session_id = l.session_id AND r.process_id = l.process_id AND r.seq = l.range_seq) AS range_id, kernel_id, k.name AS kernel_name, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, queued_ns, start_ns, end_ns, end_ns - start_ns AS duration_ns, finished, instrumented, skip_reason, records, records_lost, warp_instructions, thread_instructions
+SELECT l.id AS id, session_id, process_id, seq, device_id, stream, graph_id, graph_launch, graph_node, (SELECT r.id FROM stored_ranges AS r WHERE r.session_id = l.session_id AND r.process_id = l.process_id AND r.seq = l.range_seq) AS range_id, kernel_id, k.name AS kernel_name, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, queued_ns, start_ns, end_ns, end_ns - start_ns AS duration_ns, finished, instrumented, skip_reason, records, records_lost, truncated, warp_instructions, thread_instructions, enabled_warp_instructions, enabled_thread_instructions
 FROM stored_launches AS l
 JOIN stored_kernels AS k ON k.id = l.kernel_id;
 CREATE VIEW ranges AS
@@ -105,15 +126,35 @@ SELECT kernel_id, pc, length, loop_depth FROM stored_basic_blocks;
 CREATE VIEW bb_edges AS
 SELECT kernel_id, from_pc, to_pc FROM stored_edges;
 CREATE VIEW instruction_counts AS
-SELECT session_id, process_id, t.kernel_id AS kernel_id, k.name AS kernel_name, launches, pc, opcode, warp_count, thread_count
+SELECT session_id, process_id, t.kernel_id AS kernel_id, k.name AS kernel_name, launches, i.pc AS pc, opcode, warp_count, thread_count, CASE WHEN guard_launches = launches THEN warp_count - ifnull(disabled_warps, 0) END AS enabled_warp_count, CASE WHEN guard_launches = launches THEN thread_count - ifnull(disabled_threads, 0) END AS enabled_thread_count
 FROM stored_totals AS t
 JOIN stored_kernels AS k ON k.id = t.kernel_id
 CROSS JOIN stored_block_totals AS b ON b.totals_id = t.id
-CROSS JOIN stored_instructions AS i ON i.kernel_id = t.kernel_id AND i.pc >= b.first_pc AND i.pc < b.end_pc;
+CROSS JOIN stored_instructions AS i ON i.kernel_id = t.kernel_id AND i.pc >= b.first_pc AND i.pc < b.end_pc
+LEFT JOIN stored_guard_totals AS g ON g.totals_id = t.id AND g.pc = i.pc;
 CREATE VIEW opcode_counts AS
-SELECT session_id, process_id, kernel_id, kernel_name, launches, opcode, sum(warp_count) AS warp_count, sum(thread_count) AS thread_count
+SELECT session_id, process_id, kernel_id, kernel_name, launches, opcode, sum(warp_count) AS warp_count, sum(thread_count) AS thread_count, CASE WHEN count(enabled_warp_count) = count(*) THEN sum(enabled_warp_count) END AS enabled_warp_count, CASE WHEN count(enabled_thread_count) = count(*) THEN sum(enabled_thread_count) END AS enabled_thread_count
 FROM instruction_counts
 GROUP BY session_id, process_id, kernel_id, launches, opcode;
+CREATE VIEW memory_sites AS
+SELECT session_id, process_id, t.kernel_id AS kernel_id, k.name AS kernel_name, memory_launches AS launches, s.pc AS pc, opcode, file, line, space, kind, width, requests, lanes, bytes, CASE WHEN space != 'shared' THEN cost END AS sectors, CASE WHEN space != 'shared' THEN ideal_cost END AS ideal_sectors, CASE WHEN space = 'shared' THEN cost END AS wavefronts, CASE WHEN space = 'shared' THEN ideal_cost END AS ideal_wavefronts
+FROM stored_totals AS t
+JOIN stored_kernels AS k ON k.id = t.kernel_id
+CROSS JOIN stored_site_totals AS s ON s.totals_id = t.id
+CROSS JOIN stored_instructions AS i ON i.kernel_id = t.kernel_id AND i.pc = s.pc;
+CREATE VIEW warps AS
+SELECT launch_id, block, warp, sm, first_ns + ifnull(clock_offset_ns, 0) AS start_ns, CASE WHEN first_ns IS NOT NULL AND staying_lanes = 0 THEN last_ns + ifnull(clock_offset_ns, 0) END AS end_ns, CASE WHEN first_ns IS NOT NULL AND staying_lanes = 0 THEN instructions END AS instructions
+FROM stored_warps AS w
+JOIN stored_launches AS l ON l.id = w.launch_id;
+CREATE VIEW thread_counts AS
+SELECT launch_id, thread, instructions FROM stored_thread_counts;
+CREATE VIEW positions AS
+SELECT launch_id, block, warp, sm, pc, mask, time_ns FROM stored_positions;
+CREATE VIEW probe_counters AS
+SELECT launch_id, text AS name, place - n.id AS position, value
+FROM stored_probe_counters AS c
+JOIN stored_launches AS l ON l.id = c.launch_id
+LEFT JOIN stored_probe_names AS n ON n.process_id = l.process_id AND n.kind = 3 AND n.id <= place AND place < n.id + n.size;
 CREATE VIEW diagnostics AS
 SELECT session_id, process_id, launch_id, severity, cause, count, message FROM stored_diagnostics;
 COMMIT;

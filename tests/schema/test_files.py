@@ -153,6 +153,8 @@ def test_a_database_of_format_1_is_read_and_added_to(build_dir, daemons, folder)
     daemons.private(old).trace(m.kernel(), m.launch(0, counts=m.ONE_WARP))
     assert query(old, "SELECT session_id, warp_instructions FROM launches") == [(1, 18), (2, 6)]
     assert read(build_dir, old, "SELECT sum(warp_count) FROM launch_counts GROUP BY launch_id").stdout == "18\n6\n"
+    assert read(build_dir, old, "SELECT enabled_thread_count FROM launch_counts WHERE pc = 64").stdout[:3] == "46\n"
+    assert read(build_dir, old, "SELECT sectors FROM launch_memory").stdout == "40\n"
     assert read(build_dir, old, "SELECT address FROM lane_accesses").stdout == "4096\n4000\n"
 
     def definitions(path):

@@ -75,7 +75,7 @@ def test_conditions_mean_what_they_mean_on_a_plain_table(daemon, shell, traced, 
         ("accesses", 120, "stored_chunks SET data = substr(data, 1, 50)"),
         ("accesses", 120, "stored_chunks SET record_count = 41"),
         ("launch_counts", 6, "stored_launch_counts SET counts = x'010200000000000000'"),
-        ("launch_counts", 6, "stored_launch_counts SET layout_id = 99"),
+        ("launch_counts", 6, "stored_launch_counts SET guards = x'0101'"),
     ],
 )
 def test_a_damaged_launch_is_an_error_and_is_not_read_for_others(daemon, shell, traced, table, rows, damage):
