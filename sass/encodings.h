@@ -52,6 +52,21 @@ enum sass_op {
     OP_TEST_BELOW,            /* pd, a, b: a < b, unsigned */
     OP_COPY_PREDICATE,        /* pd, p, whether p is negated */
     OP_LANES_WHERE,           /* d, p, whether p is negated */
+    OP_LOGIC,                 /* d, a, b, c, an expression in enum sass_logic */
+    OP_LOGIC_VALUE,           /* d, a, value, c, likewise */
+    OP_TEST_LOGIC,            /* pd, a, b, c, likewise: whether it is not 0 */
+    OP_TEST_LOGIC_VALUE,      /* pd, a, value, c, likewise */
+    OP_SHIFT_UP,              /* d, a, bits */
+    OP_SHIFT_DOWN,            /* d, a, bits */
+    OP_SHIFT_DOWN_BY_VALUE,   /* d, a, value */
+    OP_SUBTRACT_FROM_VALUE,   /* d, a, value: value - a */
+    OP_LEAST,                 /* d, a, b: unsigned */
+    OP_COUNT_ONES,            /* d, a */
+    OP_MATCH,                 /* d, a: the lanes that have the same */
+    OP_MATCH_PAIR,            /* d, a pair */
+    OP_FROM_LANE_ZERO,        /* d, a */
+    OP_TEST_SHARED,           /* pd, a pair: whether that generic address is in the cluster's shared memory */
+    OP_TEST_LOCAL,            /* pd, a pair */
     OP_COUNT,
 };
 
@@ -63,10 +78,26 @@ enum sass_special {
 };
 
 enum {
-    SASS_FORM_OPERANDS = 4,
+    SASS_FORM_OPERANDS = 5,
     SASS_STACK_POINTER = 1,
     /* Cycles after which any ordinary instruction's result can be used in any way, even as a guard. */
     SASS_LONGEST_LATENCY = 13,
+};
+
+/* A bitwise expression in these is the truth table of that expression in the operands. */
+enum sass_logic {
+    SASS_A = 0xf0,
+    SASS_B = 0xcc,
+    SASS_C = 0xaa,
+};
+
+/* What takes a wavefront of its own, among the lanes that are served together and meet in a bank of shared memory. */
+enum sass_bank_use {
+    SASS_BANKS_UNKNOWN,
+    SASS_BANKS_BY_WORD,
+    SASS_BANKS_BY_WORD_JOINING, /* Twice the lanes may be served together, if neighbours read the same. */
+    SASS_BANKS_BY_LANE,
+    SASS_BANKS_BY_LANE_TWICE,
 };
 
 enum sass_lateness {
@@ -90,6 +121,7 @@ struct sass_encodings {
     struct sass_field constant_offset; /* In any instruction that reads a constant bank. */
     struct sass_field local_base;      /* In LDL and STL. */
     struct sass_field local_offset;
+    struct sass_field load_size;       /* In LDC: unsigned and signed bytes, likewise halves, then words and pairs. */
     struct sass_field memory_order;    /* In global and generic accesses... */
     unsigned least_strong_order;       /* ...which from this value up see what other threads write. */
     uint32_t stack_top_offset;         /* In constant bank 0. */
@@ -98,4 +130,5 @@ struct sass_encodings {
     unsigned matrix_latency; /* The longest of any MMA instruction, in cycles. */
     /* sass_transfers_find, for an instruction whose memory the decoder leaves undecoded. */
     unsigned (*find_transfers)(const struct sass_instruction *instruction, struct sass_transfer *out);
+    enum sass_bank_use (*find_bank_use)(const struct sass_instruction *instruction);
 };

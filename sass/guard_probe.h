@@ -9,6 +9,8 @@ struct guard_site {
     uint32_t block;       /* The index of its counting block. */
     uint32_t pc;
     bool is_never_true;
+    bool is_out_of_reach; /* It lies in a collective region that goes on to change its guard. */
+    uint32_t repeats;     /* Unless 0, its counters are those of the site so many places earlier. */
 };
 
 /* A Launch message holds these numbers in this order. */
@@ -17,8 +19,11 @@ struct guard_figures {
     uint64_t false_threads;
 };
 
-enum {
-    GUARD_SITE_COUNTERS = 2, /* Of 64 bits. */
+/* A site's 64-bit counters. */
+enum guard_counter {
+    GUARD_COUNTER_IDLE_WARPS,
+    GUARD_COUNTER_FALSE_THREADS,
+    GUARD_SITE_COUNTERS,
 };
 
 struct guard_probe {
@@ -33,7 +38,10 @@ struct guard_probe {
 int guard_sites_find(const struct cfg *cfg, const struct counting_block *blocks, uint32_t block_count,
                      const struct scope *scope, struct guard_site **out, uint32_t *count);
 
-/* `counters` are the site's own, summed over the stripes. `warps` and `threads` are its counting block's. */
+/*
+ * `counters` points at the site's own among those of all sites, summed over the stripes. `warps` and `threads` are its
+ * counting block's.
+ */
 struct guard_figures guard_site_figures(const struct guard_site *site, const uint64_t *counters, uint64_t warps,
                                         uint64_t threads);
 

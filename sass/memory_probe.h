@@ -9,6 +9,8 @@ struct memory_probe {
     const struct memory_site *sites;
     uint32_t site_count;
     uint32_t counters_offset;
+    struct loan loan;
+    struct loan adding_loan; /* For a site whose address has to be added up, which takes P0. */
 };
 
 /* `sites` must outlast it. In a stripe, MEMORY_SITE_COUNTERS for each of them lie from `counters_offset` on. */

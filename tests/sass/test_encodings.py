@@ -24,6 +24,7 @@ KINDS = {
     "offset": [(-0x555558, "-0x555558"), (0x555550, "0x555550"), (8, "0x8"), (0x7FFFF8, "0x7ffff8")],
     "constant": [(0xAAA8, "-0x5558"), (0x5550, "0x5550"), (0x28, "0x28"), (0x7FF8, "0x7ff8")],
     "special": [(0x00, "SR_LANEID"), (0x25, "SR_CTAID.X"), (0x26, "SR_CTAID.Y"), (0x27, "SR_CTAID.Z")],
+    "table": [(0xAA, "0xaa"), (0x55, "0x55"), (0x80, "0x80"), (0xF8, "0xf8")],
 }
 ROUNDS = 4
 
@@ -75,10 +76,25 @@ FORMS = {
     "TEST_BELOW": ("P R R", "ISETP.LT.U32.AND {0}, PT, {1}, {2}, PT"),
     "COPY_PREDICATE": ("P P not", f"PLOP3.LUT {{0}}, PT, {{2}}{{1}}, PT, PT, {0xF0 & 0xCC & 0xAA:#x}, 0x0"),
     "LANES_WHERE": ("R P not", "VOTE.ANY {0}, PT, {2}{1}"),
+    "LOGIC": ("R R R R table", "LOP3.LUT {0}, {1}, {2}, {3}, {4}, !PT"),
+    "LOGIC_VALUE": ("R R bits R table", "LOP3.LUT {0}, {1}, {2}, {3}, {4}, !PT"),
+    "TEST_LOGIC": ("P R R R table", "LOP3.LUT {0}, RZ, {1}, {2}, {3}, {4}, !PT"),
+    "TEST_LOGIC_VALUE": ("P R bits R table", "LOP3.LUT {0}, RZ, {1}, {2}, {3}, {4}, !PT"),
+    "SHIFT_UP": ("R R R", "SHF.L.U32 {0}, {1}, {2}, RZ"),
+    "SHIFT_DOWN": ("R R R", "SHF.R.U32.HI {0}, RZ, {2}, {1}"),
+    "SHIFT_DOWN_BY_VALUE": ("R R bits", "SHF.R.U32.HI {0}, RZ, {2}, {1}"),
+    "SUBTRACT_FROM_VALUE": ("R R signed", "IADD3 {0}, -{1}, {2}, RZ"),
+    "LEAST": ("R R R", "VIMNMX.U32 {0}, {1}, {2}, PT"),
+    "COUNT_ONES": ("R R", "POPC {0}, {1}"),
+    "MATCH": ("R R", "MATCH.ANY {0}, {1}"),
+    "MATCH_PAIR": ("R pair", "MATCH.ANY.U64 {0}, {1}"),
+    "FROM_LANE_ZERO": ("R R", "SHFL.IDX PT, {0}, {1}, RZ, 0x1f"),
+    "TEST_SHARED": ("P pair", "QSPC.E.D {0}, RZ, [{1}]"),
+    "TEST_LOCAL": ("P pair", "QSPC.E.L {0}, RZ, [{1}]"),
 }
 
 # As the compiler treats them.
-WRITES_LATE, READS_LATE = {"S2R", "LDC", "LDL", "POPC"}, {"STL", "REDG"}
+WRITES_LATE, READS_LATE = {"S2R", "LDC", "LDL", "POPC", "MATCH", "SHFL", "QSPC"}, {"STL", "REDG"}
 
 
 def operands_of(op, turn):

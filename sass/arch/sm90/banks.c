@@ -34,6 +34,7 @@ enum sass_bank_use sm90_find_bank_use(const struct sass_instruction *instruction
         return opcode == LDSM || opcode == STSM ? SASS_BANKS_BY_WORD : SASS_BANKS_UNKNOWN;
     if (instruction->access.kind == MEMORY_ATOMIC)
         return find_atomic_use(instruction);
-    bool is_wide_load = instruction->access.kind == MEMORY_LOAD && instruction->access.width_bytes > SASS_REGISTER_BYTES;
+    bool is_wide_load =
+        instruction->access.kind == MEMORY_LOAD && instruction->access.width_bytes > SASS_REGISTER_BYTES;
     return is_wide_load ? SASS_BANKS_BY_WORD_JOINING : SASS_BANKS_BY_WORD;
 }

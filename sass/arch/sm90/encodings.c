@@ -1,6 +1,7 @@
 /* The words that the rewriter emits on sm_90. The tests hold each against nvdisasm's reading of it. */
 #include "sass/encodings.h"
 
+#include "sass/arch/sm90/banks.h"
 #include "sass/arch/sm90/transfers.h"
 
 /* clang-format off */
@@ -15,6 +16,7 @@
 #define THIRD_PREDICATE_IN { 68, 3 }
 #define CONSTANT_OFFSET { 38, 16 }
 #define MEMORY_OFFSET { 40, 24 }
+#define TRUTH_TABLE { 72, 8 }
 
 enum {
     ISSUE = 2, /* Also how long a scoreboard takes to show that it is set. */
@@ -79,10 +81,30 @@ const struct sass_encodings sm90_encodings = {
                                           PREDICATE_IN_NEGATED),
         [OP_LANES_WHERE]           = FORM(0x00e0100, 0x0000000000007806, ARITHMETIC, DESTINATION, PREDICATE_IN,
                                           PREDICATE_IN_NEGATED),
+        [OP_LOGIC]                 = FORM(0x78e0000, 0x0000000000007212, ARITHMETIC, DESTINATION, SOURCE_A, SOURCE_B,
+                                          SOURCE_C, TRUTH_TABLE),
+        [OP_LOGIC_VALUE]           = FORM(0x78e0000, 0x0000000000007812, ARITHMETIC, DESTINATION, SOURCE_A, VALUE,
+                                          SOURCE_C, TRUTH_TABLE),
+        [OP_TEST_LOGIC]            = FORM(0x7800000, 0x0000000000ff7212, SLOW, PREDICATE_OUT, SOURCE_A, SOURCE_B,
+                                          SOURCE_C, TRUTH_TABLE),
+        [OP_TEST_LOGIC_VALUE]      = FORM(0x7800000, 0x0000000000ff7812, SLOW, PREDICATE_OUT, SOURCE_A, VALUE,
+                                          SOURCE_C, TRUTH_TABLE),
+        [OP_SHIFT_UP]              = FORM(0x00006ff, 0x0000000000007219, ARITHMETIC, DESTINATION, SOURCE_A, SOURCE_B),
+        [OP_SHIFT_DOWN]            = FORM(0x0011600, 0x00000000ff007219, ARITHMETIC, DESTINATION, SOURCE_C, SOURCE_B),
+        [OP_SHIFT_DOWN_BY_VALUE]   = FORM(0x0011600, 0x00000000ff007819, ARITHMETIC, DESTINATION, SOURCE_C, VALUE),
+        [OP_SUBTRACT_FROM_VALUE]   = FORM(0x7ffe1ff, 0x0000000000007810, ARITHMETIC, DESTINATION, SOURCE_A, VALUE),
+        [OP_LEAST]                 = FORM(0x3fe0000, 0x0000000000007248, ARITHMETIC, DESTINATION, SOURCE_A, SOURCE_B),
+        [OP_COUNT_ONES]            = LATE(0x0000000, 0x0000000000007309, WRITES, DESTINATION, SOURCE_B),
+        [OP_MATCH]                 = LATE(0x00e8000, 0x00000000000073a1, WRITES, DESTINATION, SOURCE_A),
+        [OP_MATCH_PAIR]            = LATE(0x00e8200, 0x00000000000073a1, WRITES, DESTINATION, SOURCE_A),
+        [OP_FROM_LANE_ZERO]        = LATE(0x00e0000, 0x00001fff00007589, WRITES, DESTINATION, SOURCE_A),
+        [OP_TEST_SHARED]           = LATE(0x0000700, 0x0000000000ff73aa, WRITES, PREDICATE_OUT, SOURCE_A),
+        [OP_TEST_LOCAL]            = LATE(0x0000300, 0x0000000000ff73aa, WRITES, PREDICATE_OUT, SOURCE_A),
     },
     .constant_offset = CONSTANT_OFFSET,
     .local_base = SOURCE_A,
     .local_offset = MEMORY_OFFSET,
+    .load_size = { 73, 3 },
     .memory_order = { 77, 4 },
     .least_strong_order = 5,
     .stack_top_offset = 0x28,
@@ -90,5 +112,6 @@ const struct sass_encodings sm90_encodings = {
     .parameters_offset = 0x210,
     .matrix_latency = 64,
     .find_transfers = sm90_find_transfers,
+    .find_bank_use = sm90_find_bank_use,
 };
 /* clang-format on */
