@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from client.user import assert_refused
@@ -39,9 +40,12 @@ def install_nvrtc(toolkit, folder):
 
 def nvrtc_folders(user, *program, **variables):
     """Where the loader took NVRTC and its built-ins from."""
-    result = user("run", "--probe", "p.cu", *program, env={"LD_DEBUG": "files", "CUDA_HOME": ""} | variables)
-    assert result.returncode == 0
-    return [Path(path) for path in re.findall(r"calling init: (.*)/libnvrtc[^/]*$", result.stderr, re.MULTILINE)]
+    with TemporaryDirectory() as logs:
+        debugging = {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{logs}/loader", "CUDA_HOME": ""}
+        result = user("run", "--probe", "p.cu", *program, env=debugging | variables)
+        log = "".join(path.read_text() for path in Path(logs).iterdir())
+    assert result.returncode == 0, result.stderr
+    return [Path(path) for path in re.findall(r"calling init: (.*)/libnvrtc[^/\n]*$", log, re.MULTILINE)]
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)

@@ -27,7 +27,7 @@ def test_kernels_come_by_gpu_time_with_what_was_skipped(user):
         ["gemm", "1,201", "2.40 ms", "0"],
         ["saxpy", "300", "15.0 us", "300", "1,800"],
     ]
-    assert facts(summary, "Traced") == ["1,501 launches of 2 kernels, 300 instrumented for counts"]
+    assert facts(summary, "Traced") == ["1,501 launches of 2 kernels, 300 instrumented for counts, memory"]
     assert facts(summary, "Skipped") == [
         "1,200 launches of 1 kernel: context_busy",
         "1 launch of 1 kernel: unknown_opcode",
