@@ -11,4 +11,5 @@ struct command {
 extern const struct command RUN_COMMAND;
 extern const struct command QUERY_COMMAND;
 extern const struct command SESSIONS_COMMAND;
+extern const struct command EXPORT_COMMAND;
 extern const struct command REPLAY_COMMAND;

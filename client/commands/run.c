@@ -7,6 +7,7 @@
 #include "client/cli.h"
 #include "client/commands/commands.h"
 #include "client/installation.h"
+#include "client/nvbit/run.h"
 #include "client/output/units.h"
 #include "client/probe/image.h"
 #include "client/recording/gpu_presence.h"
@@ -25,6 +26,7 @@
 enum option_key {
     OPTION_CAPTURE = 256,
     OPTION_NO_PROGRESS,
+    OPTION_NVBIT,
 };
 
 struct run {
@@ -32,6 +34,7 @@ struct run {
     struct location location;
     const char *capture_path;
     bool hides_progress;
+    struct nvbit_settings nvbit;
     char **words;
 
     char *injector_path;
@@ -45,6 +48,7 @@ struct run {
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct run *run = state->input;
+    struct failure why;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &run->selection;
@@ -57,6 +61,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case OPTION_NO_PROGRESS:
         run->hides_progress = true;
+        return 0;
+    case OPTION_NVBIT:
+        if (nvbit_settings_read(&run->nvbit, value, NULL, &why))
+            cli_misuse("--nvbit: %s", why.message);
         return 0;
     case ARGP_KEY_ARG:
         run->words = &state->argv[state->next - 1];
@@ -72,6 +80,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp_option OPTIONS[] = {
     { "capture", OPTION_CAPTURE, "FILE", 0, "Also save the trace as it is sent, for `gputrace replay`", 0 },
     { "no-progress", OPTION_NO_PROGRESS, NULL, 0, "Show no progress on the terminal", 0 },
+    { "nvbit", OPTION_NVBIT, "TOOL", 0, "Read the variables and print the lines of: " NVBIT_TOOL_NAMES, 0 },
     { 0 },
 };
 
@@ -90,7 +99,7 @@ static int start_session(struct run *run, struct failure *why)
 {
     AUTO(free) char *command = cli_allocated(shell_join((const char *const *)run->words));
     AUTO(free) char *collect = cli_allocated(selection_collect_text(&run->selection));
-    AUTO(free) char *selection = cli_allocated(selection_options_text(&run->selection));
+    AUTO(free) char *selection = nvbit_run_selection_text(&run->nvbit, &run->selection);
     struct utsname machine;
     uname(&machine);
     Wire__SessionStart start = WIRE__SESSION_START__INIT;
@@ -210,7 +219,8 @@ static void end_session(struct run *run)
 /* Returns 0 if the program ran, and otherwise the exit status. */
 static int trace(struct run *run, struct failure *why)
 {
-    if (selection_settle(&run->selection, COLLECT_COUNTS | COLLECT_MEMORY, why) != 0)
+    if (nvbit_run_select(&run->nvbit, &run->selection, why) != 0 ||
+        selection_settle(&run->selection, COLLECT_COUNTS | COLLECT_MEMORY, why) != 0)
         return EXIT_RUN_FAILED;
     int status = program_check(run->words[0], why);
     if (status)
@@ -228,6 +238,7 @@ static int trace(struct run *run, struct failure *why)
         cli_say("%s is not written, because it would be incomplete too", run->capture_path);
     else if (run->capture && capture_writer_finish(run->capture, why) != 0)
         cli_say("%s", why->message);
+    nvbit_run_export(&run->nvbit, run->recording.daemon.database_path, run->recording.session_id);
     return 0;
 }
 

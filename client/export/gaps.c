@@ -1,0 +1,76 @@
+/* Tallies launches by their flaw, and asks the database about the rest. */
+#include "client/export/gaps.h"
+
+#include <string.h>
+
+#include "client/cli.h"
+#include "client/output/units.h"
+#include "common/selection.h"
+
+#define INCOMPLETE "the export is incomplete: "
+
+static const char SESSION_GAPS[] =
+    "SELECT 'the session is ' || state FROM sessions WHERE id = ?1 AND state IN ('running', 'truncated') "
+    "UNION ALL SELECT 'process ' || pid || ' did not finish its trace' FROM processes "
+    "  WHERE session_id = ?1 AND exit_ns IS NULL "
+    "UNION ALL SELECT 'the session was traced with --blocks' FROM sessions "
+    "  WHERE id = ?1 AND instr(selection, '--blocks ') "
+    "UNION ALL SELECT 'see ' || causes || ' in the table diagnostics' FROM ("
+    "  SELECT group_concat(DISTINCT cause) AS causes FROM diagnostics WHERE session_id = ?1"
+    "  AND (severity = 'error' OR cause = 'calls_not_traced' OR (?2 AND cause = 'accesses_not_decoded'))) "
+    "WHERE causes NOT NULL";
+
+struct tally {
+    char *flaw;
+    int64_t launches;
+};
+
+static struct tally *tallies_of(const struct export_gaps *gaps, size_t *count)
+{
+    *count = gaps->tallies.size / sizeof(struct tally);
+    return (struct tally *)gaps->tallies.data;
+}
+
+void export_gaps_add_launch(struct export_gaps *gaps, const char *flaw)
+{
+    size_t count;
+    struct tally *tallies = tallies_of(gaps, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!strcmp(tallies[i].flaw, flaw)) {
+            tallies[i].launches++;
+            return;
+        }
+    }
+    if (buffer_append(&gaps->tallies, &(struct tally){ cli_format("%s", flaw), 1 }, sizeof *tallies))
+        cli_allocated(NULL);
+}
+
+void export_gap_say(const char *gap)
+{
+    cli_say(INCOMPLETE "%s", gap);
+}
+
+int export_gaps_say(const struct export_gaps *gaps, sqlite3 *db, int64_t session_id, unsigned collectors,
+                    struct failure *why)
+{
+    size_t count;
+    const struct tally *tallies = tallies_of(gaps, &count);
+    for (size_t i = 0; i < count; i++)
+        cli_say(INCOMPLETE "%s %s", units_count(tallies[i].launches, "launch", "launches").text, tallies[i].flaw);
+    AUTO(sqlite3_finalize) sqlite3_stmt *rows = NULL;
+    if (sqlite3_prepare_v2(db, SESSION_GAPS, -1, &rows, NULL) || sqlite3_bind_int64(rows, 1, session_id) ||
+        sqlite3_bind_int(rows, 2, (collectors & COLLECT_ACCESSES) != 0))
+        return database_explain_error(db, "read", why);
+    while (sqlite3_step(rows) == SQLITE_ROW)
+        export_gap_say((const char *)sqlite3_column_text(rows, 0));
+    return sqlite3_reset(rows) ? database_explain_error(db, "read", why) : 0;
+}
+
+void export_gaps_release(struct export_gaps *gaps)
+{
+    size_t count;
+    struct tally *tallies = tallies_of(gaps, &count);
+    for (size_t i = 0; i < count; i++)
+        free(tallies[i].flaw);
+    buffer_release(&gaps->tallies);
+}

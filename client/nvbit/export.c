@@ -1,0 +1,130 @@
+/* The format `nvbit`: checks that a session holds what the tool prints, and then prints it. */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "client/cli.h"
+#include "client/export/format.h"
+#include "client/export/output.h"
+#include "client/nvbit/launches.h"
+
+static const char SESSION[] = "SELECT collect, selection, EXISTS (SELECT 1 FROM stored_launches WHERE session_id = ?1),"
+                              "  EXISTS (SELECT 1 FROM stored_kernels WHERE machine_code IS NULL AND id IN"
+                              "    (SELECT kernel_id FROM stored_launches WHERE session_id = ?1 AND instrumented)) "
+                              "FROM sessions WHERE id = ?1";
+
+enum {
+    COLUMN_COLLECT,
+    COLUMN_SELECTION,
+    COLUMN_HAS_LAUNCHES,
+    COLUMN_LACKS_CODE,
+};
+
+struct session_facts {
+    char *collect;
+    char *selection;
+    bool has_launches;
+    bool lacks_code;
+};
+
+static int session_read(const struct nvbit_job *job, struct session_facts *session)
+{
+    AUTO(sqlite3_finalize) sqlite3_stmt *row = NULL;
+    if (sqlite3_prepare_v2(job->db, SESSION, -1, &row, NULL) || sqlite3_bind_int64(row, 1, job->session_id) ||
+        sqlite3_step(row) != SQLITE_ROW)
+        return database_explain_error(job->db, "read", job->why) ?: -EIO;
+    *session = (struct session_facts){ .collect = cli_format("%s", sqlite3_column_text(row, COLUMN_COLLECT)),
+                                       .selection = cli_format("%s", sqlite3_column_text(row, COLUMN_SELECTION)),
+                                       .has_launches = sqlite3_column_int(row, COLUMN_HAS_LAUNCHES),
+                                       .lacks_code = sqlite3_column_int(row, COLUMN_LACKS_CODE) };
+    return 0;
+}
+
+/* Returns what the session should have been traced with and was not, or NULL. */
+static const char *session_lack(const struct session_facts *session, const struct nvbit_settings *settings)
+{
+    if (nvbit_settings_want_nothing(settings))
+        return NULL;
+    enum collector collector = settings->tool->collector;
+    const char *option = collector == COLLECT_COUNTS     ? "--collect counts"
+                         : collector == COLLECT_ACCESSES ? "--collect accesses"
+                                                         : "--collect values";
+    if (!strstr(session->collect, option + strlen("--collect ")))
+        return option;
+    if (settings->values[NVBIT_EXCLUDE_PRED_OFF] && !strstr(session->selection, "--guards"))
+        return "--guards, which EXCLUDE_PRED_OFF=1 needs";
+    if (!settings->values[NVBIT_ACTIVE_FROM_START] && !strstr(session->selection, "--profiler-api"))
+        return "--profiler-api, which ACTIVE_FROM_START=0 needs";
+    return nvbit_settings_need_sass(settings) && session->lacks_code ? "its kernels' machine code" : NULL;
+}
+
+static int prepare(struct nvbit_job *job, const struct session_facts *session, const char *tool)
+{
+    int err = nvbit_settings_read(&job->settings, tool, session->selection, job->why);
+    if (err)
+        return err;
+    const char *lack = session_lack(session, &job->settings);
+    if (lack)
+        return FAIL(job->why, -EINVAL,
+                    "session %" PRId64 " was traced without %s; trace again with `gputrace run --nvbit %s`",
+                    job->session_id, lack, job->settings.tool->name);
+    job->pcs = nvbit_settings_pcs(&job->settings);
+    err = nvbit_kernels_load(&job->kernels, job->db, job->session_id, job->why);
+    job->numbered_kernels = cli_allocated(calloc(job->kernels.count + 1, sizeof *job->numbered_kernels));
+    return err ?: nvbit_settings_need_sass(&job->settings) ? nvbit_kernels_disassemble(&job->kernels, job->why) : 0;
+}
+
+static int say_gaps(const struct nvbit_job *job, const struct session_facts *session, const struct export_gaps *gaps)
+{
+    const struct nvbit_tool *tool = job->settings.tool;
+    if (!session->has_launches)
+        cli_say("session %" PRId64 " has no launches to export", job->session_id);
+    if (tool->spaces && strstr(session->selection, "--space ") &&
+        !strstr(session->selection, "--space global,shared,local"))
+        export_gap_say("the session was traced with --space");
+    return export_gaps_say(gaps, job->db, job->session_id, tool->collector, job->why);
+}
+
+static int print(struct nvbit_job *job, const struct session_facts *session, const char *path)
+{
+    job->out = export_output_open(path, job->why);
+    if (!job->out)
+        return -EIO;
+    struct export_gaps gaps = { 0 };
+    int err = nvbit_print_processes(job, &gaps);
+    int output_err = export_output_close(job->out, path, err ? NULL : job->why);
+    err = err ?: output_err ?: say_gaps(job, session, &gaps);
+    export_gaps_release(&gaps);
+    return err;
+}
+
+static void job_release(struct nvbit_job *job)
+{
+    sqlite3_finalize(job->launch_rows);
+    access_codec_free_auto(&job->codec);
+    free(job->numbered_kernels);
+    nvbit_kernels_release(&job->kernels);
+}
+
+static int nvbit_write(const struct export_request *request, struct failure *why)
+{
+    /* A session that is still running must hold still. */
+    if (sqlite3_exec(request->db, "BEGIN", NULL, NULL, NULL))
+        return database_explain_error(request->db, "read", why);
+    struct nvbit_job job = { .db = request->db, .session_id = request->session_id, .why = why };
+    struct session_facts session = { 0 };
+    int err = session_read(&job, &session) ?: prepare(&job, &session, request->tool) ?: print(&job, &session, request->path);
+    free(session.collect);
+    free(session.selection);
+    job_release(&job);
+    sqlite3_exec(request->db, "END", NULL, NULL, NULL);
+    return err;
+}
+
+static int nvbit_check(const struct export_request *request, struct failure *why)
+{
+    struct nvbit_settings settings;
+    return request->tool ? nvbit_settings_read(&settings, request->tool, NULL, why) : 0;
+}
+
+const struct export_format NVBIT_FORMAT = { "nvbit", nvbit_check, nvbit_write };
