@@ -41,7 +41,8 @@ def test_the_worst_site_of_each_kernel_and_space_is_named(user):
         ),
     )
     assert facts(summary, "Excess") == [
-        "saxpy at 0x10, LDG (global store): 32 sectors a request where 4 would do, over 1,000 requests; and 1 more site",
+        "saxpy at 0x10, LDG (global store): 32 sectors a request where 4 would do, over 1,000 requests; "
+        "and 1 more site",
         "saxpy at 0x10, LDG (shared load): 10.5 wavefronts a request where 1 would do, over 4 requests",
     ]
     heading, worst, *_ = next_rows(user, summary)

@@ -57,7 +57,7 @@ def test_the_environment_gains_only_the_injector_its_session_and_the_selection(u
     assert traced == plain | {
         "CUDA_INJECTION64_PATH": str(bundle / "lib" / "libgputrace.so"),
         "NVTX_INJECTION64_PATH": str(bundle / "lib" / "libgputrace.so"),
-        "GPUTRACE_COLLECT": "timeline,counts",
+        "GPUTRACE_COLLECT": "timeline,counts,memory",
         "GPUTRACE_SKIP": "4",
         "GPUTRACE_EVERY": "2",
     }
