@@ -16,6 +16,8 @@ int deviations_check_room(uint32_t counters_offset, uint64_t counter_count, stru
 void deviations_vote(const struct deviations *self, unsigned mask, struct sass_predicate predicate)
 {
     if (predicate.uniform && predicate.index != SASS_PT) {
+        /* The compiler left only as long as a uniform instruction needs. */
+        sass_pause(self->writer, SASS_LONGEST_LATENCY);
         SASS_EMIT(self->writer, OP_FROM_UNIFORM_FLAG, self->loan->predicate, predicate.index);
         predicate.index = self->loan->predicate;
     }

@@ -7,6 +7,7 @@ endforeach
 
 executable('cubin_tool', 'cubin_tool.c', dependencies: sass_dep)
 executable('test_decoder_tool', 'test_decoder_tool.c', dependencies: sass_dep)
+executable('memory_tool', 'memory_tool.c', dependencies: sass_dep)
 executable('rewrite_tool', 'rewrite_tool.c', dependencies: sass_dep)
 executable('test_encodings_tool', 'test_encodings_tool.c', dependencies: sass_dep)
 
