@@ -29,7 +29,9 @@ class Access:
         addresses = list(self.addresses.values())
         kind = [SPACES.index(self.space), KINDS.index(self.kind), self.width.bit_length() - 1]
         where = [*self.pattern, addresses[0]] if self.pattern else [0, 0, 0, *addresses]
-        return " ".join(map(str, [*(self.stamp or ()), self.block, self.warp, self.pc, self.mask, *kind, *where])) + "\n"
+        return (
+            " ".join(map(str, [*(self.stamp or ()), self.block, self.warp, self.pc, self.mask, *kind, *where])) + "\n"
+        )
 
 
 def record(block, warp, pc, values, part=None, stamp=None):

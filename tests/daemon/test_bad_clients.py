@@ -65,6 +65,18 @@ def test_another_protocol_is_refused_from_its_first_bytes(daemon):
         (kernel_with(counting_block_lengths=[6, 0]), "is empty"),
         (kernel_with(counting_block_lengths=[6, 1]), "past its end"),
         (m.kernel(code=m.code(opcodes=[0], blocks=[block(0, 1)], counting_block_lengths=[1])), "same code hash"),
+        (kernel_with(machine_code=bytes(95)), "another size"),
+        (kernel_with(selected_first_pc=32), "divide a counting block"),
+        (kernel_with(selected_end_pc=17), "divide a counting block"),
+        (kernel_with(selected_first_pc=48, selected_end_pc=16), "end before they start"),
+        (kernel_with(memory_sites=[m.memory_site(96)]), "site is not a selected instruction"),
+        (kernel_with(memory_sites=[m.memory_site(8)]), "site is not a selected instruction"),
+        (kernel_with(memory_sites=[m.memory_site(0)], selected_first_pc=16), "site is not a selected instruction"),
+        (kernel_with(memory_sites=[m.memory_site(16), m.memory_site(0)]), "out of order"),
+        (kernel_with(memory_sites=[m.memory_site(16) | {"space": 4}]), "unknown space or kind"),
+        (kernel_with(memory_sites=[m.memory_site(16) | {"kind": 3}]), "unknown space or kind"),
+        (kernel_with(guarded_pcs=[80], counting_block_lengths=[5]), "guarded pc is not"),
+        (kernel_with(guarded_pcs=[16, 16]), "out of order"),
         (m.launch(1, kernel_id=9), "kernel 9, which was not sent"),
         (m.launch(1, device_id=9), "device 9, which was not sent"),
         (m.launch(0), "sent again"),
@@ -72,6 +84,21 @@ def test_another_protocol_is_refused_from_its_first_bytes(daemon):
         (m.launch(1, finished=False, counts=m.ONE_WARP), "before it has finished"),
         (m.launch(1, counts=m.counts((1, 32))), "4 counting blocks"),
         (m.launch(1, counts=m.counts(*[(2**57, 2**62)] * 4)), "2^63"),
+        (m.announce(1, **m.memory()), "before it has finished"),
+        (m.announce(1, thread_instructions=[1]), "before it has finished"),
+        (m.launch(1, memory=[1]), "not marked as measured"),
+        (m.launch(1, **m.guards()), "guards without counts"),
+        (m.launch(1, counts=m.ONE_WARP, **m.memory()), "1 memory sites"),
+        (m.launch(1, counts=m.ONE_WARP, **m.memory([2**61] * 5)), "2^63"),
+        (m.launch(1, counts=m.ONE_WARP, **m.guards()), "1 guarded pcs"),
+        (m.launch(1, counts=m.ONE_WARP, **m.guards((2, 0))), "more often than"),
+        (m.launch(1, counts=m.ONE_WARP, **m.guards((0, 33))), "more often than"),
+        (m.launch(1, thread_instructions=[1] * 33), "more threads"),
+        (m.launch(1, thread_instructions=[2**63]), "2^63"),
+        (m.launch(1, probe_counters=[1]), "more counters"),
+        (m.probe((9, 0, "x")), "upgrade gputraced"),
+        (m.probe((m.EVENT, 0, "x"), (m.EVENT, 0, "y")), "two names"),
+        (m.positions(9), "launch 9, which was not sent"),
         (m.chunk(0, {"record_count": 1, "data": b""}), "has finished"),
         (m.chunk(0, {"record_count": 1, "data": b""}, kind=99), "upgrade gputraced"),
         (m.chunk(0, {"record_count": 2**16 + 1, "data": b""}), "at most 65536"),
@@ -81,7 +108,8 @@ def test_another_protocol_is_refused_from_its_first_bytes(daemon):
 def test_a_bad_message_ends_only_its_own_process(daemon, envelope, reason):
     launcher = daemon.start_session()
     bad = daemon.start_process(launcher)
-    refusal = bad.refusal(m.kernel(), m.launch(0, counts=m.ONE_WARP), envelope, m.launch(7))
+    kernel = m.kernel(code=m.code(memory_sites=[m.memory_site(16)], guarded_pcs=[64]))
+    refusal = bad.refusal(kernel, m.launch(0, counts=m.ONE_WARP), envelope, m.launch(7))
     good = daemon.start_process(launcher)
     good.send(m.kernel(), m.launch(3))
     good.end_process()

@@ -108,7 +108,7 @@ def test_the_manual_names_every_view_and_column(daemon, shell):
     manual = (Path(__file__).resolve().parents[2] / "docs" / "sql.md").read_text()
     sections = dict(re.findall(r"^### (.*)\n((?:(?!#).*\n)*)", manual, re.MULTILINE))
     views = [name for (name,) in query(daemon.database, "SELECT name FROM sqlite_master WHERE type = 'view'")]
-    for table in [*views, "accesses", "lane_accesses", "launch_counts"]:
+    for table in [*views, "launch_counts", "launch_memory"]:
         [section] = [text for title, text in sections.items() if f"`{table}`" in title]
         columns = {name for (name,) in shell(daemon.database, f"SELECT name FROM pragma_table_info('{table}')")}
         assert columns, table
