@@ -32,13 +32,13 @@ def copy(space, kind, address, form, extent=0, coordinates=(), mask=1):
 
 @pytest.fixture
 def rows(build_dir, daemon):
-    def rows(columns, *records, count=None):
+    def rows(columns, *records, count=None, table="lane_accesses"):
         tools = build_dir / "tests" / "schema"
         data = subprocess.check_output([tools / "ring-tool"], input=b"".join(records))
         chunk = m.chunk(0, {"record_count": count or len(records), "data": data})
         memory = m.timeline(m.allocation(BUFFER, 1 << 16, 1))
         daemon.trace(m.kernel(), memory, m.announce(0), chunk, m.launch(0, queued_ns=5))
-        sql = f"SELECT json_array({columns}) FROM lane_accesses"
+        sql = f"SELECT json_array({columns}) FROM {table}"
         output = subprocess.check_output([tools / "read-tool", daemon.database, sql])
         return [tuple(json.loads(line)) for line in output.splitlines()]
 
@@ -81,6 +81,20 @@ def test_a_tensor_copy_has_a_map_and_coordinates_in_place_of_a_global_address(ro
     assert rows("address, width, descriptor, json(coordinates), im2col_offsets, allocation_id", *sides) == [
         (None, None, MAP, [8, -1], None, None),
         (0x800, None, MAP, widest, None, None),
+    ]
+
+
+def test_sectors_cover_what_was_read_and_keep_ranks_apart(rows):
+    trimmed = record(GLOBAL, TRIMMED_LOAD, 4, BUFFER, mask=0b111, lane_stride=16 + 5)
+    remote = record(SHARED, STORE, 2, HAS_RANK | 0x410, mask=0b11, lane_stride=1 << 24)
+    bulk, empty = (copy(GLOBAL, LOAD, BUFFER + 16, BULK, extent, mask=8) for extent in (4, 0))
+    tensor = copy(SHARED, STORE, 0x800, 0, coordinates=[1])
+    columns = "seq, address, cluster_rank, lane, lanes, bytes, allocation_id"
+    assert rows(columns, trimmed, remote, bulk, empty, tensor, table="sector_accesses") == [
+        *[(0, BUFFER, None, 0, 2, 27, 1), (0, BUFFER + 32, None, 2, 1, 6, 1)],
+        *[(1, 0x400, 0, 0, 1, 4, None), (1, 0x400, 1, 1, 1, 4, None)],
+        *[(2, BUFFER + 32 * n, None, 3, 1, size, 1) for n, size in enumerate([16, 32, 16])],
+        (4, None, None, 0, 1, None, None),
     ]
 
 
