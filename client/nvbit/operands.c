@@ -5,35 +5,31 @@
 #include "client/nvbit/operands.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/macros.h"
 
-static bool has_modifier(const char *opcode, const char *modifier)
-{
-    size_t length = strlen(modifier);
-    for (const char *dot = opcode; (dot = strchr(dot, '.')); dot++)
-        if (!strncmp(dot + 1, modifier, length) && (dot[1 + length] == '.' || !dot[1 + length]))
-            return true;
-    return false;
-}
-
+/* The last modifier that is a size or a type decides. */
 static unsigned words_of(const char *opcode)
 {
     static const struct {
         const char *modifier;
         unsigned words;
-    } SIZES[] = { { "128", 4 }, { "64", 2 },  { "U64", 2 }, { "S64", 2 },
-                  { "U16", 0 }, { "S16", 0 }, { "U8", 0 },  { "S8", 0 } };
+    } SIZES[] = {
+        { "128", 4 }, { "64", 2 },  { "U64", 2 }, { "S64", 2 }, { "F64", 2 }, { "U32", 1 },
+        { "S32", 1 }, { "F32", 1 }, { "U16", 0 }, { "S16", 0 }, { "U8", 0 },  { "S8", 0 },
+    };
     if (!strncmp(opcode, "LDSM", strlen("LDSM")) || !strncmp(opcode, "STSM", strlen("STSM")))
         return 4;
-    for (size_t i = 0; i < LENGTH_OF(SIZES); i++)
-        if (has_modifier(opcode, SIZES[i].modifier))
-            return SIZES[i].words;
-    bool is_atomic = !strncmp(opcode, "ATOM", strlen("ATOM")) || !strncmp(opcode, "RED", strlen("RED"));
-    return is_atomic && has_modifier(opcode, "F64") ? 2 : 1;
+    unsigned words = 1;
+    for (const char *modifier = opcode; (modifier = strchr(modifier, '.'));) {
+        size_t length = strcspn(++modifier, ".");
+        for (size_t i = 0; i < LENGTH_OF(SIZES); i++)
+            if (strlen(SIZES[i].modifier) == length && !strncmp(modifier, SIZES[i].modifier, length))
+                words = SIZES[i].words;
+    }
+    return words;
 }
 
 struct nvbit_operands nvbit_operands_of(const struct sass_line *line)
