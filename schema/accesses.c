@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "common/memory_names.h"
 #include "schema/allocation_map.h"
 #include "schema/chunk_walk.h"
 #include "schema/extents.h"
@@ -115,12 +116,6 @@ static void copy_column(const uint64_t *copy, enum column column, sqlite3_contex
 
 static void scan_column(const void *state, int column, sqlite3_context *result)
 {
-    static const char *const SPACES[4] = {
-        [MEMORY_GLOBAL] = "global", [MEMORY_SHARED] = "shared", [MEMORY_LOCAL] = "local", [MEMORY_CONSTANT] = "constant"
-    };
-    static const char *const KINDS[4] = {
-        [MEMORY_LOAD] = "load", [MEMORY_STORE] = "store", [MEMORY_ATOMIC] = "atomic"
-    };
     const struct access_scan *scan = state;
     const struct chunk_walk *walk = &scan->walk;
     switch (column) {
@@ -134,10 +129,10 @@ static void scan_column(const void *state, int column, sqlite3_context *result)
         sqlite3_result_int64(result, chunk_walk_lane(walk));
         break;
     case COLUMN_SPACE:
-        sqlite3_result_text(result, SPACES[walk->record->space], -1, SQLITE_STATIC);
+        sqlite3_result_text(result, memory_space_name(walk->record->space), -1, SQLITE_STATIC);
         break;
     case COLUMN_KIND:
-        sqlite3_result_text(result, KINDS[walk->record->kind], -1, SQLITE_STATIC);
+        sqlite3_result_text(result, memory_kind_name(walk->record->kind), -1, SQLITE_STATIC);
         break;
     case COLUMN_WIDTH:
     case COLUMN_ADDRESS:

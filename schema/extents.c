@@ -14,12 +14,12 @@ enum {
 struct extent extent_of_lane(const struct access_batch *batch, const struct access *access, unsigned lane)
 {
     const uint64_t *copy = access_copy_fields(batch, access);
-    bool is_tensor = copy && copy[COPY_DIMENSIONS];
+    bool is_copy = access->form == ACCESS_COPY, is_tensor = is_copy && copy[COPY_DIMENSIONS];
     struct extent extent = {
         .has_address = !is_tensor || access->space != MEMORY_GLOBAL,
         .has_width = !is_tensor,
         .address = access_lane_address(batch, access, lane),
-        .width = copy ? copy[COPY_BYTES] : 1U << access->width_shift,
+        .width = is_copy ? copy[COPY_BYTES] : 1U << access->width_shift,
     };
     uint64_t unread = access->form == ACCESS_TRIMMED ? extent.address & (extent.width - 1) : 0;
     extent.address -= unread;

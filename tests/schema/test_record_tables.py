@@ -3,16 +3,19 @@
 import ctypes
 import math
 import random
+import re
 import struct
 from collections import defaultdict
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import pytest
 from daemon.access_model import Access, random_access, record
 
 from daemon import messages as m
 
+MANUAL = Path(__file__).resolve().parents[2] / "docs" / "records.md"
 WHOLE_WARP = range(32)
 # From proto/records.h.
 REGISTER, UNIFORM, PREDICATE, UNIFORM_PREDICATE, NONE = range(5)
@@ -291,3 +294,27 @@ def test_a_table_reads_only_its_own_kind_of_the_launches_asked_for(daemon, encod
     daemon.query(f"UPDATE stored_chunks SET data = x'01' WHERE kind != {kind} OR launch_id = 1")
     assert rows(f"SELECT count(*) FROM {table} WHERE launch_id = 2") == [(1,)]
     assert "of launch 1 are damaged" in rows(f"SELECT count(*) FROM {table}")
+
+
+def test_the_manual_names_every_column(trace, rows):
+    trace(m.ACCESSES)
+    sections = dict(re.findall(r"^### (.*)\n((?:(?!#).*\n)*)", MANUAL.read_text(), re.MULTILINE))
+    for table in re.findall(r"^\| `(\w+)` \| \[?`--", MANUAL.read_text(), re.MULTILINE):
+        titles = ["Every table", f"`{table}`", *["`lane_accesses`"] * (table == "sector_accesses")]
+        text = "".join(text for title, text in sections.items() if any(wanted in title for wanted in titles))
+        columns = {name for (name,) in rows(f"SELECT name FROM pragma_table_info('{table}')")}
+        assert {"seq"} <= columns <= set(re.findall(r"`(\w+)`", text)), table
+
+
+def test_the_manuals_queries_run_and_pair_addresses_with_values(daemon, encode_chunk, rows):
+    stores = [Access(0, 0, 16, lanes, kind="store") for lanes in ({0: 100, 1: 104}, {1: 200})]
+    values = [
+        *[operand(0, 0, REGISTER, 9, {0: 1, 1: 1}), operand(16, 0, REGISTER, 9, {0: 5, 1: 6})],
+        operand(16, 0, REGISTER, 9, {1: 7}),
+    ]
+    chunks = m.chunk(0, encode_chunk(stores)), m.chunk(0, encode_chunk(values), kind=m.VALUES)
+    daemon.trace(m.kernel(), m.announce(0), *chunks)
+    answers = [rows(sql) for sql in re.findall(r"```sql\n(.*?)```", MANUAL.read_text(), re.DOTALL)]
+    assert [sorted(answer) for answer in answers if answer] == [
+        [(0, 0, 0, 100, 5), (0, 0, 1, 104, 6), (0, 0, 1, 200, 7)]
+    ]
