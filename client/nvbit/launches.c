@@ -10,18 +10,18 @@
 
 static const char PROCESSES[] = "SELECT id FROM processes WHERE session_id = ? ORDER BY rank, id";
 
-/* Its hole is for the unit of counts. ?3 tells whether the tool reads counts, or records. */
-#define LAUNCHES_FORMAT                                                                                       \
-    "SELECT l.id, seq, l.kernel_id, device_id, stream, shared_bytes, graph_id, graph_launch,"                 \
-    "  ifnull(first_pc, 0), ifnull(end_pc, 4294967295), %s_instructions, skip_reason IS 'not_selected', CASE" \
-    "  WHEN skip_reason NOT NULL THEN 'skipped as ' || skip_reason"                                           \
-    "  WHEN NOT instrumented THEN 'not instrumented'"                                                         \
-    "  WHEN NOT finished THEN 'not seen to finish'"                                                           \
-    "  WHEN ?3 THEN iif(warp_instructions IS NULL, 'with lost counts', NULL)"                                 \
-    "  WHEN truncated THEN 'cut short by --max-size'"                                                         \
-    "  WHEN records_lost > 0 THEN 'with lost records' END,"                                                   \
-    "  grid_x, grid_y, grid_z, block_x, block_y, block_z "                                                    \
-    "FROM stored_launches AS l LEFT JOIN stored_layouts AS y ON y.id = l.layout_id "                          \
+/* Its holes are for the unit of counts. ?3 tells whether the tool reads counts, or records. */
+#define LAUNCHES_FORMAT                                                                                         \
+    "SELECT l.id, seq, l.kernel_id, device_id, stream, shared_bytes, graph_id, graph_launch,"                   \
+    "  ifnull(first_pc, 0), ifnull(end_pc, 4294967295), %1$s_instructions, skip_reason IS 'not_selected', CASE" \
+    "  WHEN skip_reason NOT NULL THEN 'skipped as ' || skip_reason"                                             \
+    "  WHEN NOT instrumented THEN 'not instrumented'"                                                           \
+    "  WHEN NOT finished THEN 'not seen to finish'"                                                             \
+    "  WHEN ?3 THEN iif(%1$s_instructions IS NULL, 'with lost counts', NULL)"                                   \
+    "  WHEN truncated THEN 'cut short by --max-size'"                                                           \
+    "  WHEN records_lost > 0 THEN 'with lost records' END,"                                                     \
+    "  grid_x, grid_y, grid_z, block_x, block_y, block_z "                                                      \
+    "FROM stored_launches AS l LEFT JOIN stored_layouts AS y ON y.id = l.layout_id "                            \
     "WHERE session_id = ?1 AND process_id = ?2 ORDER BY seq"
 
 enum {

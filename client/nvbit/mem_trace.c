@@ -48,10 +48,10 @@ static bool names_destination_first(const struct sass_line *line)
 static uint64_t lane_address(const struct nvbit_record *record, unsigned lane)
 {
     const struct access *access = record->access;
+    uint64_t address = access_lane_address(record->batch, access, lane);
     const uint64_t *copy = access_copy_fields(record->batch, access);
     if (copy && copy[COPY_DIMENSIONS] && access->space == MEMORY_GLOBAL)
         return copy[COPY_DESCRIPTOR];
-    uint64_t address = access_lane_address(record->batch, access, lane);
     if (access->form == ACCESS_TRIMMED)
         address &= ~UINT64_C(0) << access->width_shift;
     /* A cluster rank stays in the top byte, where the instruction has it. */

@@ -186,9 +186,8 @@ static int print_launch(struct nvbit_job *job, const struct nvbit_launch *launch
         .follows_registers = !launch->measured_pcs.first && launch->measured_pcs.end >= launch->kernel->size_bytes,
     };
     int err = nvbit_records_visit(job, launch, STREAM_VALUES, visit_value, &recorder);
-    struct warp *warp, *next;
-    HASH_ITER(hh, recorder.warps, warp, next)
-        warp_end(&recorder, warp);
+    while (recorder.warps)
+        warp_end(&recorder, recorder.warps);
     return err;
 }
 

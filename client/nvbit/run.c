@@ -22,13 +22,18 @@ static int narrow(struct interval *interval, struct interval other, const char *
     return 0;
 }
 
+static bool has_nvdisasm(struct failure *why)
+{
+    AUTO(free) char *path = nvdisasm_find(why);
+    return path != NULL;
+}
+
 int nvbit_run_select(const struct nvbit_settings *settings, struct selection *selection, struct failure *why)
 {
     const struct nvbit_tool *tool = settings->tool;
     if (!tool)
         return 0;
-    AUTO(free) char *nvdisasm = NULL;
-    if (nvbit_settings_need_sass(settings) && !(nvdisasm = nvdisasm_find(why)))
+    if (nvbit_settings_need_sass(settings) && !has_nvdisasm(why))
         return -ENOENT;
     bool serves_tool_alone = !selection->names_collectors;
     selection->names_collectors = true;

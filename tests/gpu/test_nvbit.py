@@ -1,5 +1,6 @@
 """`run --nvbit` against NVBit's own tools, which must be already built in the folder that GPUTRACE_NVBIT names."""
 
+import math
 import os
 import re
 from collections import Counter, defaultdict
@@ -36,9 +37,9 @@ def save(name, process):
 
 
 def tool_lines(process):
-    """What follows the banner, without the program's own lines."""
+    """What follows the banner, without the program's own lines, which can land within a tool's."""
     assert process.returncode == 0, process.stderr[-1000:] + process.stdout[-1000:]
-    return [line for line in process.stdout.split("-" * 100 + "\n")[-1].splitlines() if not line.startswith("SUITE")]
+    return re.sub(r"SUITE .*\n", "", process.stdout.split("-" * 100 + "\n")[-1]).splitlines()
 
 
 def run_both(lab, tool, command=SUITE, **variables):
@@ -116,7 +117,7 @@ def test_opcode_histograms_are_nvbits_or_else_nsight_computes(lab):
 
 def launch_lines(lines, start):
     """Without the handles, for which we print ids."""
-    return [re.sub(r"0x\w{16}|(?<=stream id )\d+", "_", line) for line in lines if re.match(start, line)]
+    return [re.sub(r"0x\w{16}|(?<=stream id )\d+", "_", line) for line in re.findall(f"{start}.*", "\n".join(lines))]
 
 
 def accesses_in(lines):
@@ -142,7 +143,7 @@ def accesses_in(lines):
 
 def test_addresses_are_nvbits(lab):
     ours, theirs, _ = run_both(lab, "mem_trace")
-    assert launch_lines(ours, ".* - LAUNCH - ") == launch_lines(theirs, ".* - LAUNCH - ")
+    assert launch_lines(ours, r"MEMTRACE: CTX \w+ - LAUNCH") == launch_lines(theirs, r"MEMTRACE: CTX \w+ - LAUNCH")
     our_blocks, their_blocks = accesses_in(ours), accesses_in(theirs)
     print("lines: ours", len(ours), "nvbit", len(theirs))
     assert len(our_blocks) == 2 * (256 + 16 + 64)
@@ -154,14 +155,17 @@ def test_addresses_are_nvbits(lab):
 
 def executions_in(lines):
     """
-    By block and warp, then by instruction, the register lines of each execution in every launch. Branch targets are
-    dropped, and so is BSYNC, since how lanes reach it depends on timing.
+    By launch and block, warp, and instruction, the register lines of each execution. Branch targets are dropped, and
+    so is BSYNC, since how lanes reach it depends on timing. NVBit may print a launch's line amid the last one's
+    records, so launches are told apart by counting the warps that start.
     """
-    blocks, launch = defaultdict(lambda: defaultdict(lambda: defaultdict(list))), -1
-    for line in lines:
-        if line.startswith("Kernel "):
-            launch += 1
-        elif match := re.fullmatch(r"CTA (\S+) - warp (\d+) - (.*):", line):
+    text, blocks = "\n".join(lines), defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    shapes = re.findall(r"grid size (\d+),(\d+),(\d+) - block size (\d+),(\d+),(\d+)", text)
+    starts = (launch for launch, shape in enumerate(shapes) for _ in range(math.prod(map(int, shape)) // 32))
+    for line in re.sub(r"Kernel .*\n", "", text).splitlines():
+        if match := re.fullmatch(r"CTA (\S+) - warp (\d+) - (.*):", line):
+            if match[3].startswith("LDC R1, c[0x0][0x28]"):
+                launch = next(starts)
             sass, registers = re.sub(r"\s+|\.reuse", "", re.sub(r"(BRA|BSSY).*", r"\1", match[3])), []
             if "BSYNC" not in sass:
                 blocks[launch, match[1]][match[2]][sass].append(registers)
