@@ -55,8 +55,11 @@ static void print_figures(const struct measures *measures, const char *folder, c
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%u.stripe", folder, kernel->symbol);
     AUTO(buffer_release) struct buffer stored = { 0 };
-    AUTO(free) uint8_t *zeros = calloc(1, measures->end_offset);
-    const uint8_t *stripe = read_file(path, &stored) ? zeros : stored.data;
+    AUTO(free) uint8_t *stripe = calloc(1, measures->end_offset);
+    if (!stripe)
+        abort();
+    if (!read_file(path, &stored) && stored.size == measures->end_offset)
+        memcpy(stripe, stored.data, stored.size);
     printf("{\"name\": \"%s\", \"symbol\": %u, \"counters\": [%u, %u, %u], \"sites\": [", kernel->name, kernel->symbol,
            measures->sites_offset, measures->guards_offset, measures->end_offset);
     print_sites(measures, stripe);

@@ -38,15 +38,14 @@ def random_lanes(random):
 
 
 def random_elements(random):
-    stride, span, shared_bits = random.choice([0, 1, 1, 1, 2, 3, 8, 17, 32, None, None]), 2 << random.randrange(9), 0
-    elements = []
+    """Evenly spaced or random. Lanes that differ only in `shared_bits` of their number have the same."""
+    stride, span = random.choice([0, 1, 1, 1, 1, 1, 2, 3, 8, 17, 32, None, None]), 2 << random.randrange(9)
+    elements, shared_bits = [], 0
     for lane in LANES:
         if lane == 0 or (lane % 8 == 0 and random.random() < 0.15):
-            shared_bits = random.choice([0, 0, 0, 1, 2, 3, random.randrange(32)])
-        leader = lane & ~shared_bits
-        elements.append(
-            elements[leader] if leader < lane else random.randrange(span) if stride is None else lane * stride
-        )
+            shared_bits = random.choice([0, 0, 1, 2, 2, random.randrange(32)])
+        own = random.randrange(span) if stride is None else len(set(elements)) * stride
+        elements.append(elements[lane & ~shared_bits] if lane & shared_bits else own)
     return elements
 
 

@@ -161,16 +161,32 @@ def test_only_the_selected_pcs_and_spaces_have_sites(bench, cubins):
     assert [pc for pc, *_ in part["guards"]] == [pc for pc, *_ in whole["guards"] if first <= pc < end]
 
 
+def with_word(bench, cubin, name, index, word):
+    """A copy of the cubin, with another instruction at that place in the kernel."""
+    words = Cubin(cubin).words(name)
+    changed = [*words[:index], word, *words[index + 1 :]]
+    old, new = (b"".join(word.to_bytes(16, "little") for word in each) for each in (words, changed))
+    copy = bench.folder / "changed"
+    copy.write_bytes(cubin.read_bytes().replace(old, new))
+    return copy
+
+
+def test_a_site_whose_base_was_overwritten_has_a_probe_of_its_own(bench, cubins):
+    [(report, twin)] = bench.twins(cubins["memory"], "spare")
+    second = next(site for site in report["sites"] if site["repeats"] and site["space"] == SHARED)
+    index = report["sites"][report["sites"].index(second) - second["repeats"]]["pc"] // 16
+    word = twin.original[index].word
+    loads_into_base = word & ~(0xFF << 16) | (word >> 24 & 0xFF) << 16
+    [changed] = bench.reports(with_word(bench, cubins["memory"], report["name"], index, loads_into_base), "spare")
+    assert [site["repeats"] for site in changed["sites"] if site["pc"] == second["pc"]] == [0]
+
+
 def with_collective_inside(bench, cubin, change):
     """A copy in which the first instruction of a collective region is changed, and that instruction's pc."""
     name = "diverged_barrier"
     words = Cubin(cubin).words(name)
     index = 1 + next(index for index, each in enumerate(DISASSEMBLER.read(words)) if is_collective(each))
-    changed = [*words[:index], change(words[index]), *words[index + 1 :]]
-    old, new = (b"".join(word.to_bytes(16, "little") for word in each) for each in (words, changed))
-    copy = bench.folder / "changed"
-    copy.write_bytes(cubin.read_bytes().replace(old, new))
-    return copy, index * 16
+    return with_word(bench, cubin, name, index, change(words[index])), index * 16
 
 
 def test_a_guard_inside_a_collective_region_is_counted(bench, cubins):
