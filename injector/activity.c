@@ -60,11 +60,12 @@ int activity_start(struct failure *why)
                        "have CUPTI time kernels", why);
 }
 
-static enum skip_reason explain_unseen(const struct kernel *kernel, bool is_in_graph)
+static enum skip_reason explain_unseen(const struct launch *launch, bool is_in_graph)
 {
-    if (!settings.selection.collectors)
+    const struct kernel *kernel = launch->kernel;
+    if (!settings_instrument())
         return SKIP_NONE;
-    if (kernel->obstacle.reason == SKIP_NOT_SELECTED)
+    if (kernel->obstacle.reason == SKIP_NOT_SELECTED || !interval_holds(settings.selection.seq, launch->seq))
         return SKIP_NOT_SELECTED;
     enum skip_reason reason = is_in_graph ? SKIP_GRAPH : SKIP_NOT_INTERCEPTED;
     skip_report(reason, kernel->name,
@@ -89,8 +90,10 @@ static void add_unseen_launch(const CUpti_ActivityKernel9 *record, struct launch
         .has_ended = true,
         .timing = timing,
     };
-    if (launch.kernel)
-        launch.skip_reason = explain_unseen(launch.kernel, record->graphId);
+    if (launch.kernel) {
+        launch.seq = launches_take_seq();
+        launch.skip_reason = explain_unseen(&launch, record->graphId);
+    }
     if (!launch.kernel || !launches_add(&launch))
         count_lost_launches(1);
 }

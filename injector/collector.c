@@ -19,6 +19,8 @@ static const int64_t ROUND_NS = 10 * NS_PER_MS;
 /* Most launches end sooner, and are then sent only once. */
 static const int64_t ANNOUNCE_AGE_NS = 20 * NS_PER_MS;
 static const int64_t FAULT_CHECK_NS = 250 * NS_PER_MS;
+/* A launch that has been queued this long has its warps' positions sent, and again as often. */
+static const int64_t POSITIONS_NS = NS_PER_S;
 static const int64_t STUCK_NS = 3 * NS_PER_S;
 static const int64_t PAUSE_PATIENCE_NS = 5 * NS_PER_S;
 /* An ended launch stops waiting for its records when none at all has come for this long. */
@@ -42,6 +44,7 @@ static struct {
     uint64_t records_seen;
     int64_t progress_ns;
     int64_t fault_check_ns;
+    int64_t positions_ns;
 
     /* Semaphores, which a signal handler may use. `free` guards the request, and the collector posts it when done. */
     sem_t asked, free;
@@ -54,7 +57,7 @@ static struct {
 
 static bool can_finish(const struct launch *launch, int64_t idle_ns)
 {
-    if (!launch->is_instrumented || !settings_collect(COLLECT_ACCESSES))
+    if (!launch->is_instrumented || !settings_stream())
         return true;
     if (!launch->is_counted)
         return idle_ns > UNKNOWN_RECORD_PATIENCE_NS;
@@ -115,6 +118,23 @@ static void tend_contexts(void)
     collector.fault_check_ns = clock_monotonic_ns();
 }
 
+static void send_positions(const struct context *wanted, int64_t least_age_ns)
+{
+    for (struct context *context = contexts_first(); context; context = context->next)
+        if ((!wanted || context == wanted) && context->positions &&
+            launches_linger(context, clock_epoch_ns() - least_age_ns)) {
+            harvest_positions(context);
+            collector.positions_ns = clock_monotonic_ns();
+        }
+}
+
+static void close_channels(void)
+{
+    for (struct context *context = contexts_first(); context; context = context->next)
+        if (context->channel)
+            channel_close(context->channel);
+}
+
 static int64_t run_round(void)
 {
     HOLD(&collector.round_lock);
@@ -122,6 +142,10 @@ static int64_t run_round(void)
     int64_t idle_ns = gather();
     if (clock_monotonic_ns() - collector.fault_check_ns > FAULT_CHECK_NS)
         tend_contexts();
+    if (clock_monotonic_ns() - collector.positions_ns > POSITIONS_NS)
+        send_positions(NULL, POSITIONS_NS);
+    if (uplink_is_capped())
+        close_channels();
     return idle_ns;
 }
 
@@ -137,6 +161,7 @@ static bool has_live_kernels(const struct context *wanted)
 static void give_up_kernels(const struct context *context)
 {
     HOLD(&collector.round_lock);
+    send_positions(context, 0);
     /* A forced flush would also spoil the records of other contexts' running kernels. */
     if (!context || launches_are_running(context))
         activity_poll(true);

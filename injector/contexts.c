@@ -75,9 +75,13 @@ int context_equip(struct context *context, struct failure *why)
     if (!context->stream)
         err = driver_check(driver.cuStreamCreate(&context->stream, CU_STREAM_NON_BLOCKING), "create a stream", why);
     struct channel *channel = context->channel;
-    if (!err && !channel && settings_collect(COLLECT_ACCESSES))
+    if (!err && !channel && settings_stream())
         err = channel_open(context->stream, launches_deliver_chunk, &channel, why);
     context->channel = channel;
+    struct positions *positions = context->positions;
+    if (!err && !positions && settings_collect(COLLECT_POSITIONS))
+        err = positions_open(context->stream, &positions, why);
+    context->positions = positions;
     struct slots *slots = NULL;
     if (!err)
         err = slots_open(context->stream, &slots, why);
@@ -89,5 +93,6 @@ void context_strip(struct context *context)
 {
     if (context->channel)
         channel_free(atomic_exchange(&context->channel, NULL));
+    positions_free(atomic_exchange(&context->positions, NULL));
     free(atomic_exchange(&context->slots, NULL));
 }

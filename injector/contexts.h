@@ -3,6 +3,7 @@
 
 #include "injector/catalogue/devices.h"
 #include "injector/channel/channel.h"
+#include "injector/positions.h"
 #include "injector/twins/quiet.h"
 #include "injector/twins/slots.h"
 
@@ -22,6 +23,7 @@ struct context {
     CUstream stream;
     struct slots *_Atomic slots;
     struct channel *_Atomic channel;
+    struct positions *_Atomic positions;
 
     struct context *next;
 };

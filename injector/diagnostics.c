@@ -58,7 +58,7 @@ void diagnostics_add(struct diagnostic diagnostic, const char *format, ...)
     wire.has_launch_seq = diagnostic.launch_seq != NULL;
     wire.launch_seq = diagnostic.launch_seq ? *diagnostic.launch_seq : 0;
     if (wire.has_launch_seq || !hold_back(&wire))
-        uplink_send(ENVELOPE(DIAGNOSTIC, diagnostic, &wire));
+        uplink_send(&ENVELOPE(DIAGNOSTIC, diagnostic, &wire));
 }
 
 void diagnostics_send(void)
@@ -68,7 +68,7 @@ void diagnostics_send(void)
     HASH_CLEAR(hh, unsent_by_message);
     while (unsent) {
         AUTO(free) struct unsent *sent = unsent;
-        uplink_send(ENVELOPE(DIAGNOSTIC, diagnostic, &sent->wire));
+        uplink_send(&ENVELOPE(DIAGNOSTIC, diagnostic, &sent->wire));
         unsent = sent->hh.next;
     }
 }

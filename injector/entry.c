@@ -12,6 +12,7 @@
 #include "injector/settings.h"
 #include "injector/threads.h"
 #include "injector/timeline/timeline.h"
+#include "injector/tool.h"
 #include "injector/uplink.h"
 
 static void warn_untraced(const struct failure *why)
@@ -29,6 +30,8 @@ static void stand_down(const char *cause, const struct failure *why)
 /* Returns NULL, or the cause of the failure as a diagnostic names it. */
 static const char *start_collecting(struct failure *why)
 {
+    if (tool_announce(why))
+        return "bad_setting";
     if (driver_load(why))
         return "no_driver";
     if (cupti_load(why) || hooks_install(why) || activity_start(why) || timeline_start(why) || collector_start(why))

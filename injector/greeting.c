@@ -72,8 +72,10 @@ static int start_session(int fd, struct identity *self, struct failure *why)
     start.job_id = (char *)environment_text("SLURM_JOB_ID");
     start.collect = collect;
     start.selection = options;
+    start.has_max_bytes = true;
+    start.max_bytes = selection_max_bytes(&settings.selection);
     start.start_ns = clock_epoch_ns();
-    return ask(fd, ENVELOPE(SESSION_START, session_start, &start), WIRE__ENVELOPE__BODY_SESSION_STARTED, why);
+    return ask(fd, &ENVELOPE(SESSION_START, session_start, &start), WIRE__ENVELOPE__BODY_SESSION_STARTED, why);
 }
 
 static int start_process(int fd, struct identity *self, struct failure *why)
@@ -84,7 +86,7 @@ static int start_process(int fd, struct identity *self, struct failure *why)
     start.pid = getpid();
     start.command = self->command;
     start.has_rank = read_rank(&start.rank);
-    return socket_send(fd, ENVELOPE(PROCESS_START, process_start, &start), settings.stall_ms, why);
+    return socket_send(fd, &ENVELOPE(PROCESS_START, process_start, &start), settings.stall_ms, why);
 }
 
 static int greet(int fd, struct failure *why)
@@ -94,7 +96,7 @@ static int greet(int fd, struct failure *why)
     gethostname(self.host, sizeof self.host - 1);
     Wire__Hello hello = WIRE__HELLO__INIT;
     hello.version = WIRE_VERSION;
-    int err = ask(fd, ENVELOPE(HELLO, hello, &hello), WIRE__ENVELOPE__BODY_WELCOME, why);
+    int err = ask(fd, &ENVELOPE(HELLO, hello, &hello), WIRE__ENVELOPE__BODY_WELCOME, why);
     if (!err && !settings.session_token)
         err = start_session(fd, &self, why);
     return err ?: start_process(fd, &self, why);

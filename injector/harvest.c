@@ -49,22 +49,40 @@ void harvest_check_context(struct context *context)
         note_result(context, query_for_fault(context));
 }
 
-static void report_blind_spots(const struct kernel *kernel, const struct block_count *counts)
+void harvest_positions(struct context *context)
 {
-    uint64_t calls = 0, accesses = 0;
+    if (!is_usable(context) || !context->positions || !context->slots)
+        return;
+    AUTO(context_leave) struct context_visit visit = context_enter(context);
+    CUresult result = visit.is_inside ? positions_fetch(context->positions) : CUDA_ERROR_INVALID_CONTEXT;
+    note_result(context, result);
+    if (!result)
+        launches_send_positions(context);
+}
+
+static void report_blind_spots(const struct kernel *kernel, const uint64_t *sums)
+{
+    const struct measures *measures = &kernel->measures;
+    uint64_t calls = 0, accesses = 0, collective = 0;
     const char *opcode = NULL;
-    for (uint32_t i = 0; i < kernel->block_count; i++) {
-        const struct counting_block *block = &kernel->blocks[i];
-        calls += block->calls_out ? counts[i].warps : 0;
-        accesses += block->untraced_accesses * counts[i].warps;
-        opcode = block->untraced_accesses && counts[i].warps ? block->untraced_opcode : opcode;
+    for (uint32_t i = 0; i < measures->block_count; i++) {
+        const struct counting_block *block = &measures->blocks[i];
+        uint64_t warps = block->is_selected ? results_counter(sums, i).warps : 0;
+        calls += block->calls_out * warps;
+        accesses += block->untraced_accesses * warps;
+        collective += block->is_collective ? block->length * warps : 0;
+        opcode = block->untraced_accesses && warps ? block->untraced_opcode : opcode;
     }
     diagnostics_add(DIAGNOSTIC(WARNING, .cause = "calls_not_traced", .count = calls),
                     "%.400s calls functions that may lie outside its own code, where nothing is traced", kernel->name);
-    if (settings_collect(COLLECT_ACCESSES))
+    if (settings_collect(COLLECT_ACCESSES | COLLECT_MEMORY))
         diagnostics_add(DIAGNOSTIC(WARNING, .cause = "accesses_not_decoded", .count = accesses),
                         "%.400s ran memory instructions whose addresses are not traced, such as %s", kernel->name,
                         opcode);
+    if (settings_collect(COLLECT_VALUES) || settings.selection.probe_path)
+        diagnostics_add(DIAGNOSTIC(WARNING, .cause = "instructions_not_probed", .count = collective),
+                        "%.400s ran instructions inside WARPSYNC.COLLECTIVE regions, where no probe can stand",
+                        kernel->name);
 }
 
 static bool is_readable(const struct launch *launch)
@@ -76,17 +94,18 @@ static void count_launch(struct launch *launch)
 {
     static struct buffer scratch;
     const struct kernel *kernel = launch->kernel;
-    struct block_count *counts = (void *)buffer_reserve(&scratch, kernel->block_count * sizeof *counts);
-    if (!counts)
+    uint64_t *sums = (uint64_t *)buffer_reserve(&scratch, launch->slot.stripe_bytes);
+    if (!sums)
         return;
-    struct slot_head records = slots_sum(launch->context->slots, launch->slot, counts, kernel->block_count);
+    slots_sum(launch->context->slots, launch->slot, sums);
     /* Swapping a launch is no promise of the driver's. Every warp runs the first block, so this shows that it held. */
-    if (counts[0].warps != shape_warps(&launch->shape) ||
-        launch_counts_encode(&launch->counts, counts, kernel->block_count))
+    uint64_t warps =
+        shape_blocks_within(&launch->shape, settings.selection.blocks) * shape_warps_per_block(&launch->shape);
+    if (results_counter(sums, 0).warps != warps ||
+        results_read(&kernel->measures, &launch->shape, sums, &launch->results))
         return;
     launch->is_counted = true;
-    launch->records = records;
-    report_blind_spots(kernel, counts);
+    report_blind_spots(kernel, sums);
 }
 
 void harvest_launches(struct launch *list)
@@ -124,9 +143,11 @@ void harvest_report_losses(const struct launch *launch)
     else if (!launch->timing.end_ns)
         diagnostics_add(DIAGNOSTIC(WARNING, .cause = "times_lost", .count = 1, .launch_seq = &launch->seq),
                         "%.400s was not seen to end", name);
-    diagnostics_add(
-        DIAGNOSTIC(ERROR, .cause = "records_dropped", .count = launch->records.dropped, .launch_seq = &launch->seq),
-        "%.400s dropped records, because nothing read its rings for too long", name);
+    diagnostics_add(DIAGNOSTIC(ERROR, .cause = "records_dropped", .count = launch->results.head.dropped,
+                               .launch_seq = &launch->seq),
+                    "%.400s dropped records, because %s", name,
+                    settings.selection.drops_when_full ? "its rings were full: --on-full wait keeps them all"
+                                                       : "nothing read its rings for too long");
     diagnostics_add(DIAGNOSTIC(ERROR, .cause = "records_not_encoded", .count = launch->records_unencoded,
                                .launch_seq = &launch->seq),
                     "records of %.400s were damaged, or there was no memory to encode them", name);

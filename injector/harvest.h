@@ -11,3 +11,6 @@ void harvest_check_context(struct context *context);
 
 /* Reports all that is missing from a launch that has been sent as finished. */
 void harvest_report_losses(const struct launch *launch);
+
+/* Sends where the warps of its running launches are. */
+void harvest_positions(struct context *context);

@@ -33,9 +33,9 @@ static struct {
     _Atomic uint64_t records_delivered;
 } table = { .lock = PTHREAD_MUTEX_INITIALIZER, .shrunk = PTHREAD_COND_INITIALIZER };
 
-static bool streams(const struct launch *launch)
+static bool needs_tag(const struct launch *launch)
 {
-    return launch->is_instrumented && settings_collect(COLLECT_ACCESSES);
+    return launch->is_instrumented && (settings_stream() || settings_collect(COLLECT_POSITIONS));
 }
 
 static struct launch *find_running(struct launch_key key)
@@ -63,13 +63,13 @@ static bool assign_tag(struct launch *launch)
 
 static void release_tag(struct launch *launch)
 {
-    if (streams(launch))
+    if (needs_tag(launch))
         HASH_DELETE(by_tag, table.streaming, launch);
 }
 
 static bool insert(struct launch *launch)
 {
-    if (table.pending_count == MOST_PENDING || (streams(launch) && !assign_tag(launch)))
+    if (table.pending_count == MOST_PENDING || (needs_tag(launch) && !assign_tag(launch)))
         return false;
     if (launch->has_ended) {
         DL_APPEND(table.ended, launch);
@@ -91,6 +91,12 @@ void launches_wait_for_room(uint32_t count)
             !condition_wait_until(&table.shrunk, &table.lock, clock_monotonic_ns() + ROOM_PATIENCE_NS);
 }
 
+uint64_t launches_take_seq(void)
+{
+    HOLD(&table.lock);
+    return table.next_seq++;
+}
+
 bool launches_add(struct launch *launch)
 {
     struct launch *copy = malloc(sizeof *copy);
@@ -104,7 +110,6 @@ bool launches_add(struct launch *launch)
     }
     DL_APPEND2(table.unannounced, copy, prev_unannounced, next_unannounced);
     table.pending_count++;
-    launch->seq = copy->seq = table.next_seq++;
     launch->tag = copy->tag;
     return true;
 }
@@ -200,25 +205,30 @@ bool launches_end(struct launch_key key, struct launch_timing timing)
     return true;
 }
 
-static void send_chunk(struct launch *launch, uint32_t record_count, struct bytes chunk)
+static void announce(struct launch *launch)
 {
-    if (!launch->is_announced) {
-        struct wire_launches batch;
-        wire_launches_begin(&batch);
-        wire_launches_add(&batch, launch, false);
-        wire_launches_send(&batch);
-        note_announced(launch);
-    }
+    if (launch->is_announced)
+        return;
+    struct wire_launches batch;
+    wire_launches_begin(&batch);
+    wire_launches_add(&batch, launch, false);
+    wire_launches_send(&batch);
+    note_announced(launch);
+}
+
+static void send_chunk(struct launch *launch, enum stream stream, uint32_t record_count, struct bytes chunk)
+{
+    announce(launch);
     Wire__Chunk wire = WIRE__CHUNK__INIT;
-    wire.kind = WIRE__CHUNK__KIND__ACCESSES;
+    wire.kind = (Wire__Chunk__Kind)stream;
     wire.launch_seq = launch->seq;
     wire.record_count = record_count;
     wire.data = (ProtobufCBinaryData){ chunk.size, (uint8_t *)chunk.data };
-    uplink_send(ENVELOPE(CHUNK, chunk, &wire));
+    uplink_send(&ENVELOPE(CHUNK, chunk, &wire));
     launch->records_stored += record_count;
 }
 
-void launches_deliver_chunk(uint32_t tag, uint32_t record_count, struct bytes chunk)
+void launches_deliver_chunk(uint32_t tag, enum stream stream, uint32_t record_count, struct bytes chunk)
 {
     uplink_wait_for_room();
     /* Held while the chunk is queued, so that it cannot follow the message that finishes its launch. */
@@ -229,7 +239,7 @@ void launches_deliver_chunk(uint32_t tag, uint32_t record_count, struct bytes ch
         diagnostics_add(DIAGNOSTIC(ERROR, .cause = "records_late", .count = record_count),
                         "records arrived after their launch had been given up, and were not stored");
     else if (chunk.size)
-        send_chunk(launch, record_count, chunk);
+        send_chunk(launch, stream, record_count, chunk);
     else
         launch->records_unencoded += record_count;
 }
@@ -237,6 +247,32 @@ void launches_deliver_chunk(uint32_t tag, uint32_t record_count, struct bytes ch
 uint64_t launches_records_delivered(void)
 {
     return table.records_delivered;
+}
+
+void launches_send_positions(const struct context *context)
+{
+    uplink_wait_for_room();
+    HOLD(&table.lock);
+    for (struct launch *launch = table.running; launch; launch = launch->by_key.next) {
+        if (launch->context != context || !launch->is_instrumented)
+            continue;
+        Wire__Positions wire = positions_of(context->positions, launch->tag);
+        if (!wire.n_positions && !launch->has_positions)
+            continue;
+        announce(launch);
+        launch->has_positions = wire.n_positions;
+        wire.launch_seq = launch->seq;
+        uplink_send(&ENVELOPE(POSITIONS, positions, &wire));
+    }
+}
+
+bool launches_linger(const struct context *context, int64_t queued_before_ns)
+{
+    HOLD(&table.lock);
+    const struct launch *launch = table.running;
+    while (launch && (launch->context != context || !launch->is_instrumented))
+        launch = launch->by_key.next;
+    return launch && launch->queued_ns < queued_before_ns;
 }
 
 bool launches_are_running(const struct context *context)
@@ -270,7 +306,8 @@ struct launch *launches_take_ended(void)
 bool launch_is_drained(const struct launch *launch)
 {
     HOLD(&table.lock);
-    return launch->records_stored + launch->records_unencoded + launch->records.dropped >= launch->records.produced;
+    const struct slot_head *head = &launch->results.head;
+    return launch->records_stored + launch->records_unencoded + head->dropped + head->capped >= head->produced;
 }
 
 /* The batch is queued under the lock, so that each launch is always either in the table or on its way. */
@@ -299,6 +336,6 @@ void launches_finish(struct launch *list)
 
 void launch_free(struct launch *launch)
 {
-    buffer_release(&launch->counts);
+    results_release(&launch->results);
     free(launch);
 }

@@ -6,7 +6,7 @@
 
 #include "injector/catalogue/kernels.h"
 #include "injector/contexts.h"
-#include "injector/shape.h"
+#include "injector/results.h"
 
 /* What CUPTI says of a launch once it has run. */
 struct launch_timing {
@@ -37,6 +37,7 @@ struct launch {
     uint64_t range_id; /* 0 for none. */
     enum skip_reason skip_reason;
     bool is_instrumented;
+    bool is_lean; /* Its twin is. */
     struct slot slot;
 
     bool has_ended;
@@ -45,14 +46,14 @@ struct launch {
     /* Under the table's lock. */
     bool is_confirmed;
     bool is_announced;
+    bool has_positions;
     struct launch *prev_unannounced, *next_unannounced;
     uint64_t records_stored;
     uint64_t records_unencoded;
 
     /* The collector's. */
     bool is_counted;
-    struct buffer counts;
-    struct slot_head records;
+    struct results results;
 
     struct launch *prev, *next;
     UT_hash_handle by_key;
@@ -62,7 +63,9 @@ struct launch {
 /* Holds the program back while the daemon is behind, but not for launches that are not ending. */
 void launches_wait_for_room(uint32_t count);
 
-/* Gives the launch its number and tag, and adds a copy of it. Returns false if there is no room. */
+uint64_t launches_take_seq(void);
+
+/* Gives the launch its tag, and adds a copy of it. Returns false if there is no room. */
 bool launches_add(struct launch *launch);
 
 /* Notes that the original runs after all, as SKIP_LAUNCH_FAILED. */
@@ -81,8 +84,14 @@ void launches_cancel(struct launch_key key);
 bool launches_end(struct launch_key key, struct launch_timing timing);
 
 /* A drain_sink. */
-void launches_deliver_chunk(uint32_t tag, uint32_t record_count, struct bytes chunk);
+void launches_deliver_chunk(uint32_t tag, enum stream stream, uint32_t record_count, struct bytes chunk);
 uint64_t launches_records_delivered(void);
+
+/* Sends the context's running launches' parts of its last snapshot. */
+void launches_send_positions(const struct context *context);
+
+/* Whether the context has a launch running that was queued before that time. */
+bool launches_linger(const struct context *context, int64_t queued_before_ns);
 
 /* Which launches a call is about: those of one context, or with NULL, all. */
 bool launches_are_running(const struct context *context);
@@ -99,4 +108,5 @@ bool launch_is_drained(const struct launch *launch);
 /* Sends a list of ended launches as finished, waiting for room in the uplink. They take no more chunks, and the caller
  * frees them. */
 void launches_finish(struct launch *list);
+
 void launch_free(struct launch *launch);

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "common/clock.h"
+
 struct driver driver;
 struct cupti cupti;
 
@@ -64,4 +66,15 @@ bool driver_error_is_fault(CUresult result)
            (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED) ||
            result == CUDA_ERROR_ECC_UNCORRECTABLE || result == CUDA_ERROR_NVLINK_UNCORRECTABLE ||
            result == CUDA_ERROR_CONTAINED;
+}
+
+/* cuStreamSynchronize would spin, and without a bound. */
+CUresult driver_wait_for_copies(CUstream stream)
+{
+    static const int64_t COPY_PATIENCE_NS = 60 * NS_PER_S;
+    int64_t deadline_ns = clock_monotonic_ns() + COPY_PATIENCE_NS;
+    CUresult result;
+    while ((result = driver.cuStreamQuery(stream)) == CUDA_ERROR_NOT_READY && clock_monotonic_ns() < deadline_ns)
+        clock_sleep_ns(50 * NS_PER_US);
+    return result;
 }

@@ -103,3 +103,6 @@ int cupti_check(CUptiResult result, const char *action, struct failure *why);
 
 /* Whether it is one of the errors after which a context runs nothing more. */
 bool driver_error_is_fault(CUresult result);
+
+/* Waits, for a bounded time, for what we have queued on a stream of our own. */
+CUresult driver_wait_for_copies(CUstream stream);

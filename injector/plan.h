@@ -20,6 +20,7 @@ struct plan {
 
     bool has_ordinal;  /* It has been numbered among its kernel's launches, for the selection. */
     struct twin *twin; /* NULL for a launch that runs as it is. */
+    uint32_t stack_depth_bytes;
     struct twin_argument argument;
     struct buffer parameters;
 };

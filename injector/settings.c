@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "common/macros.h"
+#include "injector/tool.h"
 #include "proto/frame.h"
 
 struct settings settings = { .ring_count = 64, .ring_bytes = 512 << 10, .stall_ms = 10000 };
@@ -58,5 +59,12 @@ int settings_read(struct failure *why)
                ?: read_power_of_two("GPUTRACE_RINGS", 1, 256, &settings.ring_count, why)
                ?: read_power_of_two("GPUTRACE_RING_BYTES", 2048, 16 << 20, &settings.ring_bytes, why)
                ?: read_tier(why)
-               ?: selection_read_environment(&settings.selection, why);
+               ?: selection_read_environment(&settings.selection, why)
+               ?: selection_settle(&settings.selection, 0, why)
+               ?: tool_load(why);
+}
+
+bool settings_stream(void)
+{
+    return settings_collect(COLLECT_STREAMS) || (tool_get() && user_tool_emits_events(tool_get()));
 }

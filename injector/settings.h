@@ -23,7 +23,19 @@ int settings_read(struct failure *why);
 /* Returns NULL for a variable that is unset or empty. */
 const char *environment_text(const char *name);
 
-static inline bool settings_collect(enum collector collector)
+/* The collectors that fill nothing but streams, and so stop at the size cap. */
+#define COLLECT_ONLY_STREAMS (COLLECT_STREAMS & ~COLLECT_WARPS)
+
+/* Whether any of these is on. */
+static inline bool settings_collect(unsigned collectors)
 {
-    return settings.selection.collectors & collector;
+    return settings.selection.collectors & collectors;
 }
+
+static inline bool settings_instrument(void)
+{
+    return selection_instruments(&settings.selection);
+}
+
+/* Whether twins write to the rings. */
+bool settings_stream(void);

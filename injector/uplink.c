@@ -2,6 +2,7 @@
 #include "injector/uplink.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +23,7 @@ static struct {
     pthread_t thread;
     struct buffer queue;
     atomic_bool is_open;
+    atomic_bool is_capped;
     atomic_int waiters;
     bool is_sending; /* The thread has frames that come before those in the queue. */
     bool is_broken;
@@ -56,6 +58,17 @@ static bool take_frames(struct buffer *frames)
     return frames->size && !uplink.is_broken;
 }
 
+/* Until the process ends, the daemon sends nothing else but a refusal. */
+static int listen_for_cap(struct failure *why)
+{
+    if (poll(&(struct pollfd){ .fd = uplink.fd, .events = POLLIN }, 1, 0) <= 0)
+        return 0;
+    AUTO(envelope_free) Wire__Envelope *capped = NULL;
+    int err = socket_receive(uplink.fd, WIRE__ENVELOPE__BODY_CAPPED, &capped, settings.stall_ms, why);
+    uplink.is_capped = !err;
+    return err;
+}
+
 static void *send_frames(void *unused)
 {
     AUTO(buffer_release) struct buffer frames = { 0 };
@@ -63,7 +76,7 @@ static void *send_frames(void *unused)
     struct failure why;
     int err = 0;
     while (!err && take_frames(&frames))
-        err = socket_send_bytes(uplink.fd, buffer_bytes(&frames), settings.stall_ms, &why);
+        err = listen_for_cap(&why) ?: socket_send_bytes(uplink.fd, buffer_bytes(&frames), settings.stall_ms, &why);
     if (err || socket_receive(uplink.fd, WIRE__ENVELOPE__BODY_STORED, &answer, settings.stall_ms, &why)) {
         HOLD(&uplink.lock);
         give_up(why.message);
@@ -85,6 +98,11 @@ int uplink_start(int fd, struct failure *why)
 bool uplink_is_open(void)
 {
     return uplink.is_open;
+}
+
+bool uplink_is_capped(void)
+{
+    return uplink.is_capped;
 }
 
 static void enqueue(const Wire__Envelope *envelope)
@@ -137,7 +155,7 @@ void uplink_checkpoint(int signal)
     end.signal = signal;
     end.end_ns = clock_epoch_ns();
     HOLD(&uplink.lock);
-    enqueue(ENVELOPE(CHECKPOINT, checkpoint, &end));
+    enqueue(&ENVELOPE(CHECKPOINT, checkpoint, &end));
     while (uplink.is_open && (uplink.is_sending || uplink.queue.size))
         wait_for_daemon();
 }
@@ -148,7 +166,7 @@ void uplink_finish(void)
     end.end_ns = clock_epoch_ns();
     {
         HOLD(&uplink.lock);
-        enqueue(ENVELOPE(PROCESS_END, process_end, &end));
+        enqueue(&ENVELOPE(PROCESS_END, process_end, &end));
         uplink.is_open = false;
     }
     pthread_join(uplink.thread, NULL);

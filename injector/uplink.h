@@ -3,19 +3,16 @@
 
 #include <stdbool.h>
 
-#include "proto/frame.h"
-
-/* An envelope around `message`, as in ENVELOPE(CHUNK, chunk, &chunk). */
-#define ENVELOPE(KIND, member, message)                                               \
-    (&(Wire__Envelope){ .base = PROTOBUF_C_MESSAGE_INIT(&wire__envelope__descriptor), \
-                        .body_case = WIRE__ENVELOPE__BODY_##KIND,                     \
-                        .member = (message) })
+#include "proto/envelope.h"
 
 /* Takes over a connection on which the process has been announced. */
 int uplink_start(int fd, struct failure *why);
 
 /* False before the start, after the end, and once the daemon is lost. Nothing more should be instrumented then. */
 bool uplink_is_open(void);
+
+/* Whether the daemon has said that the session is at its size cap. */
+bool uplink_is_capped(void);
 
 /* Queues the envelope, and never waits. A trace with a gap would mislead, so a failure here closes the uplink. */
 void uplink_send(const Wire__Envelope *envelope);

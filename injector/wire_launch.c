@@ -30,6 +30,27 @@ static void describe(const struct launch *launch, Wire__Launch *wire)
     SET_IF(wire, queued_ns, launch->queued_ns != 0, launch->queued_ns);
 }
 
+#define SET_NUMBERS(message, field, numbers) \
+    ((message)->n_##field = (numbers).count, (message)->field = (numbers).values)
+
+static void describe_results(const struct launch *launch, Wire__Launch *wire)
+{
+    const struct results *results = &launch->results;
+    const struct slot_head *head = &results->head;
+    SET_IF(wire, counts, settings_collect(COLLECT_COUNTS),
+           ((ProtobufCBinaryData){ results->counts.size, results->counts.data }));
+    SET_IF(wire, records_produced, settings_stream(), head->produced);
+    SET_IF(wire, records_lost, settings_stream(), head->dropped + head->capped + launch->records_unencoded);
+    SET_IF(wire, memory_is_measured, settings_collect(COLLECT_MEMORY), true);
+    SET_IF(wire, guards_are_measured, settings.selection.guards, true);
+    SET_NUMBERS(wire, memory, results->memory);
+    SET_NUMBERS(wire, guards, results->guards);
+    SET_NUMBERS(wire, thread_instructions, results->thread_instructions);
+    SET_NUMBERS(wire, probe_counters, results->probe_counters);
+    /* The first warp is taken to have started when CUPTI says that the kernel did. */
+    SET_IF(wire, clock_offset_ns, head->not_start_ns != 0, (int64_t)(launch->timing.start_ns - ~head->not_start_ns));
+}
+
 static void describe_outcome(const struct launch *launch, Wire__Launch *wire)
 {
     const struct launch_timing *timing = &launch->timing;
@@ -39,11 +60,9 @@ static void describe_outcome(const struct launch *launch, Wire__Launch *wire)
     SET_IF(wire, stream, launch->has_ended, timing->stream);
     SET_IF(wire, shared_bytes, launch->has_ended, timing->shared_bytes);
     SET_IF(wire, graph_id, timing->graph_id != 0, timing->graph_id);
-    SET_IF(wire, counts, launch->is_counted && settings_collect(COLLECT_COUNTS),
-           ((ProtobufCBinaryData){ launch->counts.size, launch->counts.data }));
-    bool streamed = launch->is_counted && settings_collect(COLLECT_ACCESSES);
-    SET_IF(wire, records_produced, streamed, launch->records.produced);
-    SET_IF(wire, records_lost, streamed, launch->records.dropped + launch->records_unencoded);
+    SET_IF(wire, truncated, launch->is_instrumented && (launch->is_lean || launch->results.head.capped), true);
+    if (launch->is_counted)
+        describe_results(launch, wire);
 }
 
 void wire_launches_begin(struct wire_launches *batch)
@@ -62,7 +81,8 @@ void wire_launches_add(struct wire_launches *batch, const struct launch *launch,
     describe(launch, wire);
     if (is_finished)
         describe_outcome(launch, wire);
-    batch->counts_bytes += wire->counts.len;
+    batch->counts_bytes += wire->counts.len + sizeof(uint64_t) * (wire->n_memory + wire->n_guards +
+                                                                  wire->n_thread_instructions + wire->n_probe_counters);
 }
 
 void wire_launches_send(struct wire_launches *batch)
@@ -73,6 +93,6 @@ void wire_launches_send(struct wire_launches *batch)
     for (; wire.n_launches < batch->count; wire.n_launches++)
         pointers[wire.n_launches] = &batch->messages[wire.n_launches];
     if (batch->count)
-        uplink_send(ENVELOPE(LAUNCHES, launches, &wire));
+        uplink_send(&ENVELOPE(LAUNCHES, launches, &wire));
     wire_launches_begin(batch);
 }

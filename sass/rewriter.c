@@ -135,7 +135,6 @@ static int rewrite(struct rewriter *rewriter, struct failure *why)
     cubin_edit_set_code(rewriter->edit, buffer_bytes(&rewriter->writer.code));
     cubin_edit_set_registers(rewriter->edit, result->registers);
     const struct reservation *reservation = &rewriter->reservation;
-    result->kept_stack_bytes = reservation->kept_bytes;
     result->probe_stack_bytes = reservation->stack_bytes + reservation->kept_bytes;
     /* Only what is kept is still there while a callee outside the kernel runs. */
     result->has_dynamic_stack =

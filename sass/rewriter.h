@@ -25,8 +25,7 @@ struct rewrite_result {
     bool spills;
     unsigned uniform_counters;
     uint32_t probe_stack_bytes;
-    uint32_t kept_stack_bytes; /* The lowest of those. */
-    bool has_dynamic_stack;    /* It may take more stack than it declares. */
+    bool has_dynamic_stack; /* It may take more stack than it declares. */
 };
 
 /* Returns -ENOSPC if the probes find no registers, and -ENOTSUP for code that cannot be moved. */

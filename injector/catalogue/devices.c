@@ -36,7 +36,7 @@ static CUresult send_device(CUdevice ordinal)
     wire.name = name;
     wire.uuid = uuid_text;
     wire.arch = arch;
-    uplink_send(ENVELOPE(DEVICE, device, &wire));
+    uplink_send(&ENVELOPE(DEVICE, device, &wire));
     return CUDA_SUCCESS;
 }
 

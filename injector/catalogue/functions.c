@@ -130,7 +130,7 @@ bool functions_have_stale_twins(const struct context *context)
     gather_stale();
     HOLD(&lock);
     const struct function *function = stale;
-    while (function && (function->key.context != context || !function->twins.registers_without_spills))
+    while (function && (function->key.context != context || !twins_were_made(&function->twins)))
         function = function->next_stale;
     return function;
 }

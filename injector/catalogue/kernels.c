@@ -10,6 +10,7 @@
 #include "injector/catalogue/wire_code.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
+#include "injector/tool.h"
 #include "injector/uplink.h"
 #include "sass/callees.h"
 #include "sass/encodings.h"
@@ -54,8 +55,9 @@ static enum skip_reason decode(struct kernel *kernel, const struct cubin *cubin,
         return err == -EILSEQ ? SKIP_UNKNOWN_INSTRUCTION : SKIP_UNSUPPORTED_CODE;
     kernel->may_poll = usage_may_poll(cfg);
     kernel->may_read_user_constants = may_read_user_constants(cfg);
-    if (counting_blocks_find(cfg, &(struct scope){ 0 }, &kernel->blocks, &kernel->block_count) ||
-        wire_code_build(code, cfg, kernel->blocks, kernel->block_count))
+    uint32_t user_counters = tool_get() ? user_tool_counter_count(tool_get()) : 0;
+    if (measures_find(cfg, &settings.selection, user_counters, &kernel->measures) ||
+        wire_code_build(code, cfg, function->code, &kernel->measures))
         return SKIP(why, SKIP_LOAD_FAILED, "out of memory");
     return SKIP_NONE;
 }
@@ -65,7 +67,7 @@ static void examine_and_send(struct kernel *kernel, const struct cubin *cubin, c
     AUTO(wire_code_release) struct wire_code code = { 0 };
     struct obstacle *obstacle = &kernel->obstacle;
     obstacle->reason = check_selection(kernel, &obstacle->why);
-    bool decodes = function && settings.selection.collectors && !obstacle->reason;
+    bool decodes = function && settings_instrument() && !obstacle->reason;
     if (decodes)
         obstacle->reason = decode(kernel, cubin, function, &code, &obstacle->why);
 
@@ -82,7 +84,7 @@ static void examine_and_send(struct kernel *kernel, const struct cubin *cubin, c
         wire.has_registers = true;
         wire.registers = function->registers;
     }
-    uplink_send(ENVELOPE(KERNEL, kernel, &wire));
+    uplink_send(&ENVELOPE(KERNEL, kernel, &wire));
 }
 
 static void kernel_free(struct kernel *kernel)

@@ -5,7 +5,7 @@
 #include <uthash.h>
 
 #include "injector/skip.h"
-#include "sass/counting_blocks.h"
+#include "sass/measures.h"
 
 /* Never freed, and constant but for `launch_count`. */
 struct kernel {
@@ -13,8 +13,7 @@ struct kernel {
     char *name;
     const char *mangled_name;
     struct obstacle obstacle; /* What keeps every launch of it from being instrumented. */
-    struct counting_block *blocks;
-    uint32_t block_count;
+    struct measures measures;
     bool may_read_user_constants;
     bool may_poll;
     _Atomic uint64_t launch_count;

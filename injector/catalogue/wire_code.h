@@ -2,18 +2,19 @@
 #pragma once
 
 #include "proto/gputrace.pb-c.h"
-#include "sass/counting_blocks.h"
+#include "sass/measures.h"
 
 /* Starts zeroed. */
 struct wire_code {
     Wire__Code message;
     Wire__BasicBlock *blocks;
     uint32_t *successor_pcs;
+    Wire__MemorySite *sites;
 };
 
-/* Returns 0 or -ENOMEM. */
-int wire_code_build(struct wire_code *code, const struct cfg *cfg, const struct counting_block *blocks,
-                    uint32_t block_count);
+/* Borrows `machine_code`. Returns 0 or -ENOMEM. */
+int wire_code_build(struct wire_code *code, const struct cfg *cfg, struct bytes machine_code,
+                    const struct measures *measures);
 void wire_code_release(struct wire_code *code);
 
 static inline void wire_code_release_auto(struct wire_code *code)

@@ -45,6 +45,7 @@ static int map_rings(struct channel *channel, struct failure *why)
             .cells = (void *)(channel->host + i * settings.ring_bytes),
             .cursor = (void *)(channel->host + cells_bytes() + i * RING_CURSOR_BYTES),
             .cell_shift = __builtin_ctz(settings.ring_bytes / RING_CELL_BYTES),
+            .stamps_all = settings.selection.timestamps,
         };
     return 0;
 }
@@ -87,8 +88,16 @@ void channel_describe(const struct channel *channel, struct twin_argument *argum
     argument->cell_shift = channel->rings[0].cell_shift;
     argument->cell_count = 1U << argument->cell_shift;
     argument->cell_mask = argument->cell_count - 1;
+    argument->drops_when_full = settings.selection.drops_when_full;
+    argument->stamps_all = settings.selection.timestamps;
     /* Workers fall silent while the daemon stalls, so warps must outwait the uplink. */
     argument->patience_polls = 2 * settings.stall_ms * NS_PER_MS >> RING_POLL_SHIFT;
+}
+
+void channel_close(struct channel *channel)
+{
+    for (size_t i = 0; i < settings.ring_count; i++)
+        __atomic_store_n(&channel->rings[i].cursor->is_closed, 1, __ATOMIC_RELAXED);
 }
 
 void channel_note_fault(struct channel *channel)

@@ -12,6 +12,9 @@ int channel_open(CUstream stream, drain_sink *sink, struct channel **out, struct
 /* Fills in all that a probe needs to find the rings. */
 void channel_describe(const struct channel *channel, struct twin_argument *argument);
 
+/* Within a lap of each ring, warps stop writing to it, and count their records as capped. */
+void channel_close(struct channel *channel);
+
 void channel_note_fault(struct channel *channel);
 
 /* For a context that has been destroyed, and has taken the driver's side of the channel with it. */

@@ -13,7 +13,7 @@
 enum {
     MOST_WORKERS = 4,
     CORES_PER_WORKER = 2,
-    TAG_BUCKETS = 1024,
+    KEY_BUCKETS = 4096,
 };
 
 /* Larger batches compress better, so a batch waits this long for more records, and that long in all. */
@@ -30,10 +30,12 @@ struct worker {
     int64_t flushed_ns;
 
     struct access accesses[ACCESS_CHUNK_MAX_RECORDS];
-    uint32_t tags[ACCESS_CHUNK_MAX_RECORDS];
+    struct access_stamp stamps[ACCESS_CHUNK_MAX_RECORDS];
+    uint32_t keys[ACCESS_CHUNK_MAX_RECORDS];
     uint64_t listed[ACCESS_CHUNK_MAX_LISTED];
     struct access grouped[ACCESS_CHUNK_MAX_RECORDS];
-    uint32_t grouped_tags[ACCESS_CHUNK_MAX_RECORDS];
+    struct access_stamp grouped_stamps[ACCESS_CHUNK_MAX_RECORDS];
+    uint32_t grouped_keys[ACCESS_CHUNK_MAX_RECORDS];
 };
 
 struct drain {
@@ -44,44 +46,57 @@ struct drain {
     struct worker workers[];
 };
 
-static uint32_t run_length(const uint32_t *tags, uint32_t count)
+static uint32_t run_length(const uint32_t *keys, uint32_t count)
 {
     uint32_t length = 0;
-    while (length < count && tags[length] == tags[0])
+    while (length < count && keys[length] == keys[0])
         length++;
     return length;
 }
 
 /* A stable counting sort. Launches that share a bucket are far apart in time, and at worst make more chunks. */
-static void group_by_launch(struct worker *worker)
+static void group_by_key(struct worker *worker)
 {
-    uint32_t next[TAG_BUCKETS + 1] = { 0 };
+    uint32_t next[KEY_BUCKETS + 1] = { 0 };
     for (uint32_t i = 0; i < worker->batch.count; i++)
-        next[worker->tags[i] % TAG_BUCKETS + 1]++;
-    for (uint32_t i = 1; i < TAG_BUCKETS; i++)
+        next[worker->keys[i] % KEY_BUCKETS + 1]++;
+    for (uint32_t i = 1; i < KEY_BUCKETS; i++)
         next[i] += next[i - 1];
     for (uint32_t i = 0; i < worker->batch.count; i++) {
-        uint32_t place = next[worker->tags[i] % TAG_BUCKETS]++;
+        uint32_t place = next[worker->keys[i] % KEY_BUCKETS]++;
         worker->grouped[place] = worker->accesses[i];
-        worker->grouped_tags[place] = worker->tags[i];
+        if (ring_is_stamped(worker->rings, ring_key_stream(worker->keys[i])))
+            worker->grouped_stamps[place] = worker->stamps[i];
+        worker->grouped_keys[place] = worker->keys[i];
     }
+}
+
+static void deliver(struct worker *worker, uint32_t key, struct access_batch run)
+{
+    enum stream stream = ring_key_stream(key);
+    run.stamps = ring_is_stamped(worker->rings, stream) ? run.stamps : NULL;
+    struct bytes chunk;
+    if (stream == STREAM_END || access_chunk_encode(worker->codec, &run, &chunk))
+        chunk = (struct bytes){ 0 };
+    worker->drain->sink(ring_key_tag(key), stream, run.count, chunk);
 }
 
 static void flush_batch(struct worker *worker)
 {
     struct access_batch run = worker->batch;
-    const uint32_t *tags = worker->tags;
-    if (run_length(tags, run.count) < run.count) {
-        group_by_launch(worker);
+    const uint32_t *keys = worker->keys;
+    if (run_length(keys, run.count) < run.count) {
+        group_by_key(worker);
         run.accesses = worker->grouped;
-        tags = worker->grouped_tags;
+        run.stamps = worker->grouped_stamps;
+        keys = worker->grouped_keys;
     }
-    for (uint32_t left = run.count; left; left -= run.count, run.accesses += run.count, tags += run.count) {
-        run.count = run_length(tags, left);
-        struct bytes chunk;
-        if (access_chunk_encode(worker->codec, &run, &chunk))
-            chunk = (struct bytes){ 0 };
-        worker->drain->sink(tags[0], run.count, chunk);
+    for (uint32_t left = run.count; left; left -= run.count) {
+        run.count = run_length(keys, left);
+        deliver(worker, keys[0], run);
+        run.accesses += run.count;
+        run.stamps += run.count;
+        keys += run.count;
     }
     worker->batch.count = worker->batch.listed_count = 0;
     worker->flushed_ns = clock_monotonic_ns();
@@ -93,7 +108,7 @@ static uint32_t sweep_rings(struct worker *worker)
     bool writers_died = worker->drain->writers_died;
     uint32_t total = 0;
     for (struct ring *ring = worker->rings; ring < worker->rings + worker->ring_count; ring++) {
-        uint32_t count = ring_read(ring, &worker->batch, worker->tags);
+        uint32_t count = ring_read(ring, &worker->batch, worker->keys);
         if (!count && writers_died)
             ring_salvage(ring);
         else if (!count)
@@ -129,7 +144,8 @@ static int start_worker(struct drain *drain, struct ring *rings, uint32_t ring_c
     worker->drain = drain;
     worker->rings = rings;
     worker->ring_count = ring_count;
-    worker->batch = (struct access_batch){ .accesses = worker->accesses, .listed = worker->listed };
+    worker->batch =
+        (struct access_batch){ .accesses = worker->accesses, .stamps = worker->stamps, .listed = worker->listed };
     worker->codec = access_codec_new();
     int err = worker->codec ? thread_start(&worker->thread, "gputrace-drain", work, worker) : -ENOMEM;
     if (err)

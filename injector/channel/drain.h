@@ -5,8 +5,9 @@
 #include "common/failure.h"
 #include "injector/channel/ring.h"
 
-/* Takes `record_count` records of one launch, on a worker's thread. An empty chunk means that they are lost. */
-typedef void drain_sink(uint32_t launch_tag, uint32_t record_count, struct bytes chunk);
+/* Takes `record_count` records of one launch's stream, on a worker's thread. An empty chunk means that they are lost.
+ */
+typedef void drain_sink(uint32_t launch_tag, enum stream stream, uint32_t record_count, struct bytes chunk);
 
 struct drain;
 

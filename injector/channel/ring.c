@@ -33,11 +33,11 @@ static bool read_cell(const struct ring *ring, uint32_t position, enum ring_cell
     return true;
 }
 
-static bool read_lanes(const struct ring *ring, uint32_t count, uint64_t *addresses)
+static bool read_lanes(const struct ring *ring, uint32_t *position, uint32_t count, uint64_t *addresses)
 {
     for (uint32_t i = 0; i < count; i++) {
         struct ring_lane lane;
-        if (!read_cell(ring, ring->position + RING_RECORD_CELLS + i, RING_CELL_LANE, &lane))
+        if (!read_cell(ring, (*position)++, RING_CELL_LANE, &lane))
             return false;
         addresses[i] = lane.address;
     }
@@ -66,6 +66,24 @@ static struct access unpack_access(const struct ring_access *access, const struc
     };
 }
 
+/* Returns STREAM_END for a number that no probe writes. */
+static enum stream stream_of(uint32_t site)
+{
+    if ((site >> PROBE_SITE_SPACE_SHIFT & 3) != PROBE_SPACE_OF_STREAM)
+        return STREAM_ACCESSES;
+    unsigned stream = site >> PROBE_SITE_STREAM_SHIFT & 7;
+    return stream > STREAM_ACCESSES && stream < STREAM_END ? stream : STREAM_END;
+}
+
+static void unpack_part(struct access *record, enum stream stream)
+{
+    if (stream != STREAM_BLOCKS)
+        record->pc = record_join_pc(record->pc, record->row_stride & ((1 << RING_PART_BITS) - 1));
+    record->row_stride >>= RING_PART_BITS;
+    record->space = record->kind = record->width_shift = 0;
+    record->form = ACCESS_PLAIN;
+}
+
 /* im2col has an offset for each dimension but the first and last, and they share their bits equally. */
 static void unpack_offsets(uint32_t packed, unsigned count, uint64_t *fields)
 {
@@ -91,13 +109,13 @@ static void unpack_copy(const struct probe_copy *copy, bool is_destination, uint
         unpack_offsets(low_half, dimensions - 2, fields);
 }
 
-static bool read_copy(struct ring *ring, struct access_batch *batch, struct access *access)
+static bool read_copy(const struct ring *ring, uint32_t *position, struct access_batch *batch, struct access *access)
 {
     union {
         uint64_t words[RING_COPY_CELLS];
         struct probe_copy copy;
-    } cells;
-    if (!read_lanes(ring, RING_COPY_CELLS, cells.words))
+    } cells = { 0 };
+    if (!read_lanes(ring, position, RING_COPY_CELLS, cells.words))
         return false;
     access->row_shift = ACCESS_LISTED;
     access->lane_stride = 0;
@@ -105,35 +123,48 @@ static bool read_copy(struct ring *ring, struct access_batch *batch, struct acce
     batch->listed[batch->listed_count++] = access->address;
     unpack_copy(&cells.copy, access->kind != MEMORY_LOAD, &batch->listed[batch->listed_count]);
     batch->listed_count += COPY_FIELD_COUNT;
-    ring->position += RING_COPY_CELLS;
     return true;
 }
 
-static bool read_listed(struct ring *ring, struct access_batch *batch, struct access *access)
+static bool read_listed(const struct ring *ring, uint32_t *position, struct access_batch *batch, struct access *access)
 {
     uint32_t lanes = __builtin_popcount(access->mask);
-    if (!read_lanes(ring, lanes, batch->listed + batch->listed_count))
+    if (!read_lanes(ring, position, lanes, batch->listed + batch->listed_count))
         return false;
     access->lane_stride = 0;
     access->first_listed = batch->listed_count;
     batch->listed_count += lanes;
-    ring->position += lanes;
     return true;
 }
 
-static bool read_record(struct ring *ring, struct access_batch *batch, uint32_t *tags)
+static bool read_stamp(const struct ring *ring, uint32_t *position, struct access_stamp *out)
+{
+    struct ring_stamp stamp;
+    if (!read_cell(ring, (*position)++, RING_CELL_LANE, &stamp))
+        return false;
+    *out = (struct access_stamp){ stamp.time_ns, stamp.sm };
+    return true;
+}
+
+static bool read_record(struct ring *ring, struct access_batch *batch, uint32_t *keys)
 {
     struct ring_access first;
     struct ring_origin origin;
-    if (!read_cell(ring, ring->position, RING_CELL_ACCESS, &first) ||
-        !read_cell(ring, ring->position + 1, RING_CELL_ORIGIN, &origin))
+    uint32_t position = ring->position;
+    if (!read_cell(ring, position++, RING_CELL_ACCESS, &first) ||
+        !read_cell(ring, position++, RING_CELL_ORIGIN, &origin))
         return false;
     struct access access = unpack_access(&first, &origin);
-    if (access.form == ACCESS_COPY ? !read_copy(ring, batch, &access)
-                                   : access.row_shift == ACCESS_LISTED && !read_listed(ring, batch, &access))
+    enum stream stream = stream_of(first.site);
+    if (stream != STREAM_ACCESSES)
+        unpack_part(&access, stream);
+    if (ring_is_stamped(ring, stream) && !read_stamp(ring, &position, &batch->stamps[batch->count]))
         return false;
-    ring->position += RING_RECORD_CELLS;
-    tags[batch->count] = origin.fields & ((1U << RING_TAG_BITS) - 1);
+    if (access.form == ACCESS_COPY ? !read_copy(ring, &position, batch, &access)
+                                   : access.row_shift == ACCESS_LISTED && !read_listed(ring, &position, batch, &access))
+        return false;
+    ring->position = position;
+    keys[batch->count] = (origin.fields & ((1U << RING_TAG_BITS) - 1)) * RING_KEY_STREAMS + stream;
     batch->accesses[batch->count++] = access;
     return true;
 }
@@ -143,10 +174,10 @@ bool ring_batch_is_full(const struct access_batch *batch)
     return batch->count == ACCESS_CHUNK_MAX_RECORDS || batch->listed_count + 32 > ACCESS_CHUNK_MAX_LISTED;
 }
 
-uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *tags)
+uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *keys)
 {
     uint32_t before = batch->count;
-    while (!ring_batch_is_full(batch) && read_record(ring, batch, tags))
+    while (!ring_batch_is_full(batch) && read_record(ring, batch, keys))
         ;
     /* Release: the cells have been copied before a warp can learn that it may overwrite them. */
     __atomic_store_n(&ring->cursor->freed, ring->position, __ATOMIC_RELEASE);

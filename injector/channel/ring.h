@@ -5,6 +5,7 @@
 
 #include "injector/probes/ring_layout.h"
 #include "proto/access.h"
+#include "proto/records.h"
 
 struct ring_cell {
     uint32_t words[3];
@@ -22,17 +23,38 @@ struct ring {
     struct ring_cell *cells;
     struct ring_host_cursor *cursor;
     uint32_t cell_shift;
+    bool stamps_all;
     uint32_t position;
     uint32_t heartbeat;
     struct ring_hole hole;
     bool is_exhausted;
 };
 
+/* A record's key is its launch's tag and its stream. Those of one key can go in one chunk. */
+enum {
+    RING_KEY_STREAMS = 8,
+};
+
+static inline uint32_t ring_key_tag(uint32_t key)
+{
+    return key / RING_KEY_STREAMS;
+}
+
+static inline enum stream ring_key_stream(uint32_t key)
+{
+    return (enum stream)(key % RING_KEY_STREAMS);
+}
+
+static inline bool ring_is_stamped(const struct ring *ring, enum stream stream)
+{
+    return ring->stamps_all || stream == STREAM_WARPS;
+}
+
 /*
- * Appends whole records to the batch, and their launches' tags to `tags`, until none is ready or the batch is full.
+ * Appends whole records to the batch, and their keys to `keys`, until none is ready or the batch is full.
  * Then frees their cells and beats the heart. Returns how many it read.
  */
-uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *tags);
+uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *keys);
 
 /* Whether a batch of the largest size may have no room for another record. */
 bool ring_batch_is_full(const struct access_batch *batch);

@@ -207,7 +207,7 @@ static struct event *send_batch(struct event *list)
         events[batch.n_events++] = &list->wire;
     }
     uplink_wait_for_room();
-    uplink_send(ENVELOPE(TIMELINE, timeline, &batch));
+    uplink_send(&ENVELOPE(TIMELINE, timeline, &batch));
     for (size_t i = 0; i < batch.n_events; i++)
         free(events[i]);
     return list;

@@ -3,52 +3,70 @@
 
 #include <errno.h>
 
+#include "injector/probes/notes_sm90.h"
 #include "injector/probes/records_sm90.h"
 #include "injector/settings.h"
+#include "injector/tool.h"
 #include "sass/callees.h"
 #include "sass/cubin_trim.h"
-#include "sass/linker.h"
+#include "sass/probe_set.h"
 
-static struct compiled_probe *access_probe;
-static struct failure access_probe_failure;
+static struct routines routines;
+static struct obstacle routines_obstacle;
 
-static void open_access_probe(void)
+static void open_routines(void)
 {
-    struct bytes cubin = { (const uint8_t *)records_sm90, sizeof accesses_sm90 };
-    compiled_probe_open(cubin, "record", &access_probe, &access_probe_failure);
+    struct bytes records = { (const uint8_t *)records_sm90, sizeof records_sm90 };
+    struct bytes notes = { (const uint8_t *)notes_sm90, sizeof notes_sm90 };
+    if (routines_open(records, notes, &routines, &routines_obstacle.why))
+        routines_obstacle.reason = SKIP_LOAD_FAILED;
 }
 
-static enum skip_reason choose_probes(struct rewrite_request *request, struct failure *why)
+static enum skip_reason check_routines(const struct sass_arch *arch, struct failure *why)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!settings_collect(COLLECT_ACCESSES))
-        return SKIP_NONE;
-    pthread_once(&once, open_access_probe);
-    if (!access_probe)
-        return SKIP(why, SKIP_LOAD_FAILED, "the access probe is unusable: %.400s", access_probe_failure.message);
-    if (compiled_probe_arch(access_probe) != request->cfg->arch)
-        return SKIP(why, SKIP_UNSUPPORTED_ARCH, "there is no access probe for %s", request->cfg->arch->name);
-    request->argument_bytes = sizeof(struct twin_argument);
+    pthread_once(&once, open_routines);
+    if (routines_obstacle.reason)
+        return SKIP(why, SKIP_LOAD_FAILED, "the probes are unusable: %.400s", routines_obstacle.why.message);
+    if (compiled_probe_arch(routines.code[ROUTINE_RECORD]) != arch)
+        return SKIP(why, SKIP_UNSUPPORTED_ARCH, "there are no probes for %s", arch->name);
     return SKIP_NONE;
 }
 
-static enum skip_reason rewrite(const struct function *function, const struct cubin_function *code,
-                                const struct cfg *cfg, unsigned register_limit, struct cubin_edit *edit,
+uint32_t twin_argument_bytes(void)
+{
+    return settings_stream() || settings_collect(COLLECT_POSITIONS) || tool_get() ? sizeof(struct twin_argument)
+                                                                                  : sizeof(struct slot_argument);
+}
+
+static enum skip_reason rewrite(const struct measures *measures, const struct cubin_function *code,
+                                const struct cfg *cfg, struct twin_order order, struct cubin_edit *edit,
                                 struct rewrite_result *result, struct failure *why)
 {
+    enum skip_reason reason = check_routines(cfg->arch, why);
+    if (reason)
+        return reason;
+    struct probe_choice choice = {
+        .collectors = settings.selection.collectors & ~(order.is_lean ? COLLECT_ONLY_STREAMS : 0),
+        .timestamps = settings.selection.timestamps,
+        .tool = tool_get(),
+    };
+    AUTO(probe_set_release) struct probe_set probes;
+    if (probe_set_init(&probes, choice, measures, &routines))
+        return SKIP(why, SKIP_LOAD_FAILED, "out of memory");
     struct rewrite_request request = {
         .kernel = code,
         .cfg = cfg,
-        .blocks = function->kernel->blocks,
-        .block_count = function->kernel->block_count,
-        .argument_bytes = sizeof(struct slot_argument),
-        .register_limit = register_limit,
+        .blocks = measures->blocks,
+        .block_count = measures->block_count,
+        .scope = measures->scope,
+        .probes = probes.list,
+        .probe_count = probes.count,
+        .argument_bytes = twin_argument_bytes(),
+        .register_limit = order.register_limit,
         .tier_is_forced = settings.tier_is_forced,
         .tier = settings.tier,
     };
-    enum skip_reason reason = choose_probes(&request, why);
-    if (reason)
-        return reason;
     int err = rewrite_kernel(&request, edit, result, why);
     return !err ? SKIP_NONE : err == -ENOSPC ? SKIP_NO_REGISTERS : SKIP_UNSUPPORTED_CODE;
 }
@@ -70,7 +88,7 @@ static enum skip_reason check_and_trim(const char *name, struct buffer *image, s
     return SKIP_NONE;
 }
 
-enum skip_reason twin_image_make(const struct function *function, unsigned register_limit, struct buffer *image,
+enum skip_reason twin_image_make(const struct function *function, struct twin_order order, struct buffer *image,
                                  struct rewrite_result *result, struct failure *why)
 {
     AUTO(whole_kernel_release) struct whole_kernel whole = { 0 };
@@ -81,7 +99,7 @@ enum skip_reason twin_image_make(const struct function *function, unsigned regis
         return SKIP_UNSUPPORTED_CODE;
     if (cubin_edit_begin(whole.cubin, &whole.function, &edit))
         return SKIP(why, SKIP_LOAD_FAILED, "out of memory");
-    enum skip_reason reason = rewrite(function, &whole.function, cfg, register_limit, edit, result, why);
+    enum skip_reason reason = rewrite(&function->kernel->measures, &whole.function, cfg, order, edit, result, why);
     if (reason)
         return reason;
     if (module_state_bind_globals(whole.cubin, function->module_handle, edit, why))

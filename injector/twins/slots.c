@@ -6,6 +6,7 @@
 
 #include "common/cleanup.h"
 #include "common/macros.h"
+#include "injector/settings.h"
 #include "injector/threads.h"
 
 enum {
@@ -20,7 +21,6 @@ enum {
 };
 
 static const int64_t PAGE_PATIENCE_NS = NS_PER_S;
-static const int64_t COPY_PATIENCE_NS = 60 * NS_PER_S;
 
 struct page {
     uint32_t used_bytes;
@@ -41,16 +41,6 @@ struct slots {
     struct page pages[PAGE_COUNT];
 };
 
-/* cuStreamSynchronize would spin, and without a bound. */
-static CUresult wait_for_copies(const struct slots *slots)
-{
-    int64_t deadline_ns = clock_monotonic_ns() + COPY_PATIENCE_NS;
-    CUresult result;
-    while ((result = driver.cuStreamQuery(slots->stream)) == CUDA_ERROR_NOT_READY && clock_monotonic_ns() < deadline_ns)
-        clock_sleep_ns(50 * NS_PER_US);
-    return result;
-}
-
 /* By a copy, because a memset may be a kernel, and wait for room on the GPU. */
 static CUresult clear_pages(const struct slots *slots, uint32_t pages)
 {
@@ -69,7 +59,7 @@ static CUresult allocate(struct slots *slots)
     if (result)
         return result;
     memset(slots->mirror + PAGE_COUNT * PAGE_BYTES, 0, PAGE_BYTES);
-    return clear_pages(slots, UINT32_MAX) ?: wait_for_copies(slots);
+    return clear_pages(slots, UINT32_MAX) ?: driver_wait_for_copies(slots->stream);
 }
 
 int slots_open(CUstream stream, struct slots **out, struct failure *why)
@@ -95,12 +85,12 @@ int slots_open(CUstream stream, struct slots **out, struct failure *why)
 
 static uint32_t slot_bytes(struct slot slot)
 {
-    return slot.stripe_count * slot.stripe_bytes;
+    /* Blocks that are not selected count in one more. */
+    return (slot.stripe_count + settings.selection.blocks.is_set) * slot.stripe_bytes;
 }
 
-static struct slot shape_slot(uint32_t block_count, uint64_t grid_warps, uint32_t striped_bytes)
+static struct slot shape_slot(uint32_t bytes, uint64_t grid_warps, uint32_t striped_bytes)
 {
-    size_t bytes = sizeof(struct slot_head) + block_count * sizeof(struct slot_counter);
     struct slot slot = { .stripe_count = 1, .stripe_bytes = ALIGN_UP(bytes, CACHE_LINE_BYTES) };
     while (slot.stripe_count < MIN(grid_warps / WARPS_PER_STRIPE, MOST_STRIPES) &&
            2 * slot_bytes(slot) <= striped_bytes)
@@ -125,13 +115,13 @@ static bool find_room(struct slots *slots, uint32_t bytes)
     return true;
 }
 
-int slots_take(struct slots *slots, uint32_t block_count, uint64_t grid_warps, struct slot *out, struct failure *why)
+int slots_take(struct slots *slots, uint32_t stripe_bytes, uint64_t grid_warps, struct slot *out, struct failure *why)
 {
     HOLD(&slots->lock);
     bool is_short = __builtin_popcount(slots->clear_pages) < PAGE_COUNT / 2;
-    *out = shape_slot(block_count, grid_warps, is_short ? STRIPED_BYTES_WHEN_SHORT : STRIPED_BYTES);
+    *out = shape_slot(stripe_bytes, grid_warps, is_short ? STRIPED_BYTES_WHEN_SHORT : STRIPED_BYTES);
     if (slot_bytes(*out) > PAGE_BYTES)
-        return FAIL(why, -ENOSPC, "the counters of its %u blocks do not fit a slot", block_count);
+        return FAIL(why, -ENOSPC, "its %u bytes of counters do not fit a slot", stripe_bytes);
     if (!find_room(slots, slot_bytes(*out)))
         return FAIL(why, -ENOSPC, "all counters were held by launches that had not ended");
     struct page *page = &slots->pages[slots->current];
@@ -199,26 +189,23 @@ CUresult slots_fetch(struct slots *slots)
         page->marked_end = 0;
     }
     uint32_t spent = find_spent_pages(slots);
-    result = result ?: clear_pages(slots, spent) ?: wait_for_copies(slots);
+    result = result ?: clear_pages(slots, spent) ?: driver_wait_for_copies(slots->stream);
     if (!result)
         release_pages(slots, spent);
     return result;
 }
 
-struct slot_head slots_sum(const struct slots *slots, struct slot slot, struct block_count *counts,
-                              uint32_t block_count)
+void slots_sum(const struct slots *slots, struct slot slot, uint64_t *restrict sums)
 {
-    struct slot_head total = { 0 };
-    memset(counts, 0, block_count * sizeof *counts);
-    for (uint32_t stripe = 0; stripe < slot.stripe_count; stripe++) {
-        const struct slot_head *records = (const void *)(slots->mirror + slot.offset + stripe * slot.stripe_bytes);
-        const struct slot_counter *counters = (const void *)(records + 1);
-        total.produced += records->produced;
-        total.dropped += records->dropped;
-        for (uint32_t i = 0; i < block_count; i++) {
-            counts[i].warps += counters[i].warps;
-            counts[i].threads += 32 * counters[i].warps - counters[i].absent_lanes;
-        }
+    const size_t count = slot.stripe_bytes / sizeof *sums,
+                 start = offsetof(struct slot_head, not_start_ns) / sizeof *sums;
+    const uint64_t *stripe = (const uint64_t *)(slots->mirror + slot.offset);
+    uint64_t not_start_ns = 0;
+    memset(sums, 0, slot.stripe_bytes);
+    for (uint32_t left = slot.stripe_count; left; left--, stripe += count) {
+        not_start_ns = MAX(not_start_ns, stripe[start]);
+        for (size_t i = 0; i < count; i++)
+            sums[i] += stripe[i];
     }
-    return total;
+    sums[start] = not_start_ns;
 }

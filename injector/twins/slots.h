@@ -4,7 +4,6 @@
 #include <stdbool.h>
 
 #include "injector/nvidia.h"
-#include "proto/launch_counts.h"
 #include "sass/slot.h"
 
 /* Freed with free(), once the context is gone. */
@@ -20,7 +19,7 @@ struct slot {
 int slots_open(CUstream stream, struct slots **out, struct failure *why);
 
 /* If all are in use, waits a moment for the collector. Returns 0 or -ENOSPC. */
-int slots_take(struct slots *slots, uint32_t block_count, uint64_t grid_warps, struct slot *out, struct failure *why);
+int slots_take(struct slots *slots, uint32_t stripe_bytes, uint64_t grid_warps, struct slot *out, struct failure *why);
 void slots_return(struct slots *slots, struct slot slot);
 
 struct slot_argument slots_describe(const struct slots *slots, struct slot slot);
@@ -32,5 +31,4 @@ struct slot_argument slots_describe(const struct slots *slots, struct slot slot)
 void slots_mark(struct slots *slots, struct slot slot);
 bool slots_need_fetch(struct slots *slots);
 CUresult slots_fetch(struct slots *slots);
-struct slot_head slots_sum(const struct slots *slots, struct slot slot, struct block_count *counts,
-                              uint32_t block_count);
+void slots_sum(const struct slots *slots, struct slot slot, uint64_t *restrict sums); /* It fills one stripe. */

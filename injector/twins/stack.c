@@ -15,19 +15,27 @@ size_t stack_limit_as_seen(const struct context *context, size_t limit)
     return limit == context->stack_limit ? context->program_stack_limit : limit;
 }
 
+static size_t program_limit_for(const struct context *context, size_t limit, uint32_t declared_bytes)
+{
+    return MAX(stack_limit_as_seen(context, limit), declared_bytes == CUBIN_UNKNOWN_STACK ? 0 : declared_bytes);
+}
+
 int stack_make_room(struct context *context, uint32_t declared_bytes, const struct rewrite_result *twin,
-                    struct failure *why)
+                    uint32_t *depth_bytes, struct failure *why)
 {
     size_t limit;
-    if (!twin->probe_stack_bytes || driver.cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE))
+    if (!twin->probe_stack_bytes)
         return 0;
-    declared_bytes = declared_bytes == CUBIN_UNKNOWN_STACK ? 0 : declared_bytes;
-    size_t program_limit = MAX(stack_limit_as_seen(context, limit), declared_bytes);
-    if ((twin->has_dynamic_stack ? program_limit : declared_bytes) + twin->probe_stack_bytes <= limit)
+    if (driver_check(driver.cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE), "read the stack's limit", why))
+        return -EBUSY;
+    size_t program_limit = program_limit_for(context, limit, declared_bytes);
+    bool is_dynamic = twin->has_dynamic_stack || declared_bytes == CUBIN_UNKNOWN_STACK;
+    *depth_bytes = ALIGN_UP(is_dynamic ? program_limit : declared_bytes, sizeof(uint64_t)) + twin->probe_stack_bytes;
+    if (*depth_bytes <= limit)
         return 0;
     if (quiet_begin(&context->quiet, context->handle, why))
         return -EBUSY;
-    limit = program_limit + ALIGN_UP(twin->probe_stack_bytes, RAISE_UNIT_BYTES);
+    limit = ALIGN_UP(program_limit, sizeof(uint64_t)) + ALIGN_UP(twin->probe_stack_bytes, RAISE_UNIT_BYTES);
     CUresult result =
         driver.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, limit) ?: driver.cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE);
     if (!result) {

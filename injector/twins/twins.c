@@ -6,7 +6,6 @@
 #include "injector/launches.h"
 #include "injector/threads.h"
 #include "injector/twins/image.h"
-#include "injector/twins/stack.h"
 
 static _Atomic uint64_t attribute_changes = 1;
 
@@ -85,43 +84,59 @@ static enum skip_reason load(const struct function *function, struct bytes image
     return reason;
 }
 
-static struct twin *choose(struct twins *twins, unsigned register_limit)
+static struct twin_pair *pair_for(struct twins *twins, struct twin_order order)
 {
-    return twins->registers_without_spills > register_limit ? &twins->spilling : &twins->roomy;
+    return order.is_lean ? &twins->lean : &twins->full;
 }
 
-static enum skip_reason make(struct function *function, unsigned register_limit, struct failure *why)
+static struct twin *choose(struct twins *twins, struct twin_order order)
+{
+    struct twin_pair *pair = pair_for(twins, order);
+    return pair->registers_without_spills > order.register_limit ? &pair->spilling : &pair->roomy;
+}
+
+static enum skip_reason make(struct function *function, struct twin_order order, struct failure *why)
 {
     if (quiet_check(&function->key.context->quiet, why))
         return SKIP_CONTEXT_BUSY;
     AUTO(buffer_release) struct buffer image = { 0 };
     struct rewrite_result result = { 0 };
-    enum skip_reason reason = twin_image_make(function, register_limit, &image, &result, why);
-    function->twins.registers_without_spills = result.registers_without_spills;
-    struct twin *twin = choose(&function->twins, register_limit);
+    enum skip_reason reason = twin_image_make(function, order, &image, &result, why);
+    pair_for(&function->twins, order)->registers_without_spills = result.registers_without_spills;
+    struct twin *twin = choose(&function->twins, order);
     twin->rewrite = result;
+    twin->is_lean = order.is_lean;
     reason = reason ?: load(function, buffer_bytes(&image), twin, why);
     if (reason && reason != SKIP_CONTEXT_BUSY)
         twin->obstacle = (struct obstacle){ reason, *why };
     return reason;
 }
 
-enum skip_reason twins_get(struct function *function, unsigned register_limit, struct twin **out, struct failure *why)
+static enum skip_reason find_or_make(struct function *function, struct twin_order order, struct twin **out,
+                                     struct failure *why)
 {
-    HOLD(&function->twins.lock);
-    struct twin *twin = choose(&function->twins, register_limit);
+    struct twin *twin = choose(&function->twins, order);
     if (twin->obstacle.reason) {
         *why = twin->obstacle.why;
         return twin->obstacle.reason;
     }
     if (driver_check(twin->refusal, "launch its twin", why))
         return SKIP_LAUNCH_FAILED;
-    enum skip_reason reason = twin->function ? SKIP_NONE : make(function, register_limit, why);
+    enum skip_reason reason = twin->function ? SKIP_NONE : make(function, order, why);
+    *out = choose(&function->twins, order);
+    return reason;
+}
+
+enum skip_reason twins_get(struct function *function, struct twin_order order, struct twin **out, struct failure *why)
+{
+    HOLD(&function->twins.lock);
+    enum skip_reason reason = find_or_make(function, order, out, why);
+    /* The full twin is slower, and counts the same. */
+    struct twin_order full = { .register_limit = order.register_limit };
+    if (reason == SKIP_CONTEXT_BUSY && choose(&function->twins, full)->function)
+        reason = find_or_make(function, full, out, why);
     if (reason)
         return reason;
-    *out = choose(&function->twins, register_limit);
-    if (stack_make_room(function->key.context, function->code.stack_bytes, &(*out)->rewrite, why))
-        return SKIP_CONTEXT_BUSY;
     return copy_attributes(function, *out, why) ? SKIP_LOAD_FAILED : SKIP_NONE;
 }
 
@@ -132,6 +147,8 @@ void twins_reject(struct twin *twin, CUresult refusal)
 
 void twins_unload(struct twins *twins)
 {
-    unload(&twins->roomy);
-    unload(&twins->spilling);
+    unload(&twins->full.roomy);
+    unload(&twins->full.spilling);
+    unload(&twins->lean.roomy);
+    unload(&twins->lean.spilling);
 }

@@ -13,19 +13,31 @@ struct twin {
     CUfunction function; /* NULL until it is loaded. */
     struct rewrite_result rewrite;
     struct constant_copy constants;
+    bool is_lean;
     uint64_t attribute_changes;
     CUfunc_cache cache_config;
     struct obstacle obstacle;
     _Atomic CUresult refusal;
 };
 
-/* One function's twins. Which of them a launch takes depends on the registers that its shape leaves. */
-struct twins {
-    pthread_mutex_t lock;
+/* Which of them a launch takes depends on the registers that its shape leaves. */
+struct twin_pair {
     unsigned registers_without_spills; /* 0 until the kernel has been rewritten. */
-    _Atomic CUfunc_cache cache_config;
     struct twin roomy;
     struct twin spilling;
+};
+
+/* One function's twins. */
+struct twins {
+    pthread_mutex_t lock;
+    _Atomic CUfunc_cache cache_config;
+    struct twin_pair full;
+    struct twin_pair lean;
+};
+
+struct twin_order {
+    unsigned register_limit;
+    bool is_lean; /* Without the probes that only stream, for a session at its size cap. */
 };
 
 #define TWINS_INITIALIZER                 \
@@ -36,7 +48,12 @@ struct twins {
 struct function;
 
 /* Finds or makes a twin that is ready to launch. The function's context must be current. */
-enum skip_reason twins_get(struct function *function, unsigned register_limit, struct twin **out, struct failure *why);
+enum skip_reason twins_get(struct function *function, struct twin_order order, struct twin **out, struct failure *why);
+
+static inline bool twins_were_made(const struct twins *twins)
+{
+    return twins->full.registers_without_spills || twins->lean.registers_without_spills;
+}
 
 /* Keeps later launches from a twin that the driver has refused, where it took the original. */
 void twins_reject(struct twin *twin, CUresult refusal);

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from agreement import assert_agrees
 
 TIERS = ["uniform", "spare", "spill"]
 TIMEOUT_S = 100
@@ -28,6 +29,7 @@ class Trace:
     process: subprocess.CompletedProcess
     gputrace: Path
     database: Path
+    coverage: object = None
 
     def rows(self, sql):
         connection = sqlite3.connect(self.database)
@@ -75,7 +77,9 @@ class Lab:
         gputrace, database = self.bundle / "bin" / "gputrace", self.folder / f"{self.runs}.db"
         command = [gputrace, "run", "--db", database, "--collect", collect, *options, self.programs / program]
         process = run([*command, *arguments], GPUTRACE_SOCKET=self.folder / "none.sock", **variables)
-        return Trace(process, gputrace, database)
+        trace = Trace(process, gputrace, database)
+        trace.coverage = assert_agrees(trace)
+        return trace
 
     def unchanged(self, *command, **options):
         """Traces a program, and checks that it prints and returns what it does untraced."""

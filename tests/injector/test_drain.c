@@ -44,10 +44,11 @@ static void check_access(uint32_t launch, const struct access_batch *batch, cons
     *next = seq + 1;
 }
 
-static void check_chunk(uint32_t tag, uint32_t record_count, struct bytes chunk)
+static void check_chunk(uint32_t tag, enum stream stream, uint32_t record_count, struct bytes chunk)
 {
     HOLD(&seen.lock);
     struct access_batch batch = { 0 };
+    seen.wrong += stream != STREAM_ACCESSES;
     if (!chunk.size)
         seen.lost += record_count;
     else if (access_chunk_decode(seen.codec, chunk, &batch) || batch.count != record_count || tag % TAG_STEP)

@@ -14,7 +14,7 @@ enum {
 
 static struct access accesses[ACCESS_CHUNK_MAX_RECORDS];
 static uint64_t listed[ACCESS_CHUNK_MAX_LISTED];
-static uint32_t tags[ACCESS_CHUNK_MAX_RECORDS];
+static uint32_t keys[ACCESS_CHUNK_MAX_RECORDS];
 static struct access_batch batch;
 
 static struct sample numbered(uint32_t seq)
@@ -44,7 +44,7 @@ static void store_all_but(const struct claim *claim, uint32_t missing)
 static uint32_t read_anew(struct rig *rig)
 {
     batch = (struct access_batch){ .accesses = accesses, .listed = listed };
-    return ring_read(rig->rings, &batch, tags);
+    return ring_read(rig->rings, &batch, keys);
 }
 
 static void assert_reads(struct rig *rig, uint32_t first_seq, uint32_t count)
@@ -75,7 +75,7 @@ static void test_every_field_and_lane_is_read_as_written(void **state)
     }
     assert_reads(rig, 0, count);
     for (uint32_t seq = 0; seq < count; seq++)
-        assert_int_equal(tags[seq], last_tag - seq);
+        assert_int_equal(ring_key_tag(keys[seq]), last_tag - seq);
 }
 
 static void test_an_idle_reader_still_beats_its_heart(void **state)
