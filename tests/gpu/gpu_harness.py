@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,33 @@ from agreement import assert_agrees
 
 TIERS = ["uniform", "spare", "spill"]
 TIMEOUT_S = 100
+MODELS = Path(__file__).parents[2] / "bench" / "models.py"
+BLIND_SPOTS = ["accesses_not_decoded", "calls_not_traced", "instructions_not_probed"]
+# With the collectors `all`, these options turn on all that there is.
+EVERYTHING = ["--guards", "--timestamps"]
+# Every collector whose data stays small however long a kernel runs.
+BOUNDED = "counts,memory,positions,warps"
+
+
+def cap_for(collect):
+    """Options for a kernel that spins, and so streams without end."""
+    return ["--max-size", "2M"] if collect == "all" else []
+
+
+def need(module):
+    if not find_spec(module):
+        pytest.skip(f"needs {module}")
+
+
+def checksums(process):
+    """Of bench/suite.cu."""
+    assert process.returncode == 0, process.stderr
+    return {words[1]: words[-1] for words in map(str.split, process.stdout.splitlines())}
+
+
+def digests(process):
+    assert process.returncode == 0, process.stderr[-1500:]
+    return [line.split()[-1] for line in process.stdout.splitlines()]
 
 
 def run(command, **variables):

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from itertools import product
 
 import pytest
+from gpu_harness import EVERYTHING
 
 FLAGS, UNIFORM_VALUES = 8, 60
 
@@ -80,15 +81,18 @@ def test_the_kernels_are_as_crowded_as_they_should_be(build_dir):
 
 @pytest.mark.gpu
 def test_crowded_kernels_are_counted(lab):
-    trace = lab.unchanged("crowded", *MODELS, collect="counts")
-    trace.assert_whole()
+    trace = lab.unchanged("crowded", *MODELS, collect="counts,memory")
+    trace.assert_whole(allowed=["accesses_not_decoded"])
     assert_loads_are_counted(trace)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("tier", ["", "spill"])
-def test_crowded_kernels_are_traced(lab, tier):
-    trace = lab.unchanged("crowded", *MODELS, collect="counts,accesses", GPUTRACE_TIER=tier)
+@pytest.mark.parametrize(
+    ("collect", "options"), [("counts,accesses", []), ("all", EVERYTHING)], ids=["accesses", "all"]
+)
+def test_crowded_kernels_are_traced(lab, collect, options, tier):
+    trace = lab.unchanged("crowded", *MODELS, collect=collect, options=options, GPUTRACE_TIER=tier)
     trace.assert_whole(allowed=["accesses_not_decoded"])
     assert_loads_are_counted(trace)
     for kernel in MODELS:

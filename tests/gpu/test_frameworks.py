@@ -1,31 +1,19 @@
 """PyTorch, JAX, CuPy and NVIDIA's libraries keep their results, and every launch of theirs is instrumented."""
 
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from gpu_harness import BLIND_SPOTS, MODELS, digests, need
 
 pytestmark = pytest.mark.gpu
 
 PROGRAMS = Path(__file__).parent / "programs"
-MODELS = Path(__file__).parents[2] / "bench" / "models.py"
-BLIND_SPOTS = ["accesses_not_decoded", "calls_not_traced"]
 SKIPS = "SELECT skip_reason, count(*) FROM launches WHERE skip_reason != 'not_selected' GROUP BY 1"
 
 
-def need(module):
-    if not find_spec(module):
-        pytest.skip(f"needs {module}")
-
-
-def digests(process):
-    assert process.returncode == 0, process.stderr[-1500:]
-    return [line.split()[-1] for line in process.stdout.splitlines()]
-
-
 def assert_unchanged_and_covered(lab, command, expected):
-    counted = lab.trace(sys.executable, *command)
+    counted = lab.trace(sys.executable, *command, collect="counts,memory")
     print(counted.process.stdout, counted.process.stderr[-900:])
     assert digests(counted.process) == expected
     counted.assert_whole(allowed=BLIND_SPOTS)

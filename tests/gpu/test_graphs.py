@@ -24,7 +24,7 @@ def reasons(trace):
     return [reason for (reason,) in trace.rows("SELECT skip_reason FROM launches ORDER BY seq")]
 
 
-@pytest.mark.parametrize("collect", ["counts", BOTH])
+@pytest.mark.parametrize("collect", ["counts", BOTH, "all"])
 def test_every_replay_of_every_node_has_its_own_counts(lab, collect):
     trace = lab.unchanged("graphs", *REPLAYS, collect=collect)
     trace.assert_whole()

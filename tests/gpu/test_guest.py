@@ -1,6 +1,7 @@
 """Whatever programs/guest.cu does, it prints and returns the same traced as untraced."""
 
 import pytest
+from gpu_harness import BLIND_SPOTS, BOUNDED
 
 pytestmark = pytest.mark.gpu
 
@@ -8,11 +9,13 @@ BOTH = "counts,accesses"
 SKIPS = "SELECT kernel_name, skip_reason FROM launches ORDER BY seq"
 
 
-@pytest.mark.parametrize(("collect", "tier"), [("counts", ""), (BOTH, ""), (BOTH, "spill")])
+@pytest.mark.parametrize(
+    ("collect", "tier"), [("counts", ""), (BOTH, ""), (BOUNDED, ""), ("all", ""), ("all", "spill")]
+)
 def test_module_state_calls_and_special_launches(lab, collect, tier):
     cases = ["variables", "calls", "cooperative", "attributes", "sort"]
     trace = lab.unchanged("guest", *cases, collect=collect, GPUTRACE_TIER=tier)
-    trace.assert_whole(allowed=["calls_not_traced", "accesses_not_decoded"])
+    trace.assert_whole(allowed=BLIND_SPOTS)
     assert trace.causes()["calls_not_traced"] >= 1, "printf is such a call"
     assert trace.rows("SELECT count(*) FROM launches WHERE kernel_name = 'swap_in_cluster'") == [(2,)]
 

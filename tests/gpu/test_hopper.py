@@ -136,7 +136,7 @@ def differences(trace, model):
 )
 def test_every_address_equals_the_model(lab, variables):
     kernels = [model.__name__ for model in GRIDS]
-    trace = lab.unchanged("hopper", *kernels, "textures", collect="counts,accesses", **variables)
+    trace = lab.unchanged("hopper", *kernels, "textures", collect="all", **variables)
     trace.assert_whole(allowed=["accesses_not_decoded"])
     found = [difference for model in GRIDS for difference in differences(trace, model)]
     assert not found, "\n".join(found)

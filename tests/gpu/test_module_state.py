@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from gpu_harness import BLIND_SPOTS
 
 pytestmark = pytest.mark.gpu
 
@@ -19,7 +20,7 @@ CASES = [
     "recursion",
     "alloca",
 ]
-MODES = [(collect, tier) for collect in ("counts", "counts,accesses") for tier in ({}, {"GPUTRACE_TIER": "spill"})]
+MODES = [(collect, tier) for collect in ("counts", "all") for tier in ({}, {"GPUTRACE_TIER": "spill"})]
 CALL_THE_DRIVER = {"print_values", "allocate", "release"}
 CALL_BY_POINTER = {"call_pointers", "call_virtual"}
 
@@ -64,7 +65,7 @@ def test_twins_share_their_modules_state(lab, program):
     for trace in traces(lab, program, *CASES):
         diagnostics = trace.rows("SELECT cause, message FROM diagnostics")
         assert skipped(trace) == ({"store_pointers": "module_state"} if has_addresses else {}), diagnostics
-        assert trace.causes().keys() <= {"calls_not_traced", "accesses_not_decoded", "module_state"}, diagnostics
+        assert trace.causes().keys() <= {*BLIND_SPOTS, "module_state"}, diagnostics
         callers = {message.split()[0] for message in messages(trace, "calls_not_traced")}
         assert callers == CALL_THE_DRIVER | (CALL_BY_POINTER if has_addresses else set())
 
@@ -105,7 +106,7 @@ def test_linked_callees_are_counted_and_traced(lab, program):
         assert thread_counts(trace, "BREV") == [blocks * sum(thread % 32 + 1 for thread in threads)]
         assert thread_counts(trace, "POPC") == [blocks * sum(calls_of_climb(3 + thread // 32) for thread in threads)]
         assert thread_counts(trace, "PRMT") == [blocks * sum(thread % 3 == 1 for thread in threads)]
-        if "accesses" in collect:
+        if collect == "all":
             stores = trace.decoded(
                 """SELECT block, warp * 32 + lane, address FROM lane_accesses
                    WHERE space = 'global' AND kind = 'store' ORDER BY 1, 2"""

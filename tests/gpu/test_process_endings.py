@@ -51,12 +51,16 @@ def test_a_kill_straight_after_a_wait_keeps_the_launches(lab):
         ("handle_ctrl_c", ("complete", 7)),
     ],
 )
-@pytest.mark.parametrize("collect", ["timeline", "counts"])
+@pytest.mark.parametrize("collect", ["timeline", "counts", "all"])
 def test_a_signal_during_a_hang_names_the_kernel(lab, case, ending, collect):
     trace = lab.unchanged("endings", "three", case, collect=collect)
     assert (trace.rows(ENDING), names(trace)) == ([ending], ["work"] * 3 + ["endless", "work"])
     assert trace.rows("SELECT count(end_ns) FROM launches") == [(3,)]
-    assert trace.counts_of("BREV") == (THREE if collect == "counts" else [])
+    assert trace.counts_of("BREV") == ([] if collect == "timeline" else THREE)
+    if (collect, case) == ("all", "handle_ctrl_c"):
+        assert trace.rows("SELECT DISTINCT kernel_name FROM positions JOIN launches ON id = launch_id") == [
+            ("endless",)
+        ]
     assert "not seen to end: endless (launch" in running(trace)[0]
 
 

@@ -1,7 +1,7 @@
 """The benchmark's workloads, held against their untraced results and against Nsight Compute."""
 
 import pytest
-from gpu_harness import TIERS
+from gpu_harness import TIERS, checksums
 
 pytestmark = pytest.mark.gpu
 
@@ -13,14 +13,14 @@ EXACT = [
 ]
 
 
-def checksums(process):
-    assert process.returncode == 0, process.stderr
-    return {words[1]: words[-1] for words in map(str.split, process.stdout.splitlines())}
-
-
 @pytest.mark.parametrize(
     ("collect", "tier", "shift"),
-    [("counts", "", 0), ("accesses", "", 3), ("counts,accesses", "spill", 6), *[("counts", t, 3) for t in TIERS]],
+    [
+        ("counts,memory", "", 0),
+        ("accesses", "", 3),
+        ("counts,memory,accesses", "spill", 6),
+        *[("counts", t, 3) for t in TIERS],
+    ],
 )
 def test_every_workload_is_instrumented_and_unchanged(lab, collect, tier, shift):
     arguments = ["suite", "-r", "1", "-s", str(shift)]
