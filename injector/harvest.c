@@ -56,7 +56,7 @@ void harvest_positions(struct context *context)
     AUTO(context_leave) struct context_visit visit = context_enter(context);
     CUresult result = visit.is_inside ? positions_fetch(context->positions) : CUDA_ERROR_INVALID_CONTEXT;
     note_result(context, result);
-    if (!result)
+    if (!result && !positions_index(context->positions))
         launches_send_positions(context);
 }
 
@@ -131,7 +131,7 @@ static const char *explain_missing_counts(const struct launch *launch)
         return "its context failed before its results were read";
     if (!launch->timing.end_ns || launch->context->is_destroyed)
         return "it was not seen to end before its context or the process did";
-    return "its twin did not report every warp of the grid";
+    return "its twin did not report every warp of the grid, or there was no memory for its results";
 }
 
 void harvest_report_losses(const struct launch *launch)

@@ -41,6 +41,7 @@ injector_lib = static_library(
   'positions.c',
   'results.c',
   'rivals.c',
+  'rounds.c',
   'settings.c',
   'skip.c',
   'threads.c',

@@ -22,6 +22,8 @@ static enum skip_reason choose_twin(struct plan *plan, struct twin **out, struct
     plan->has_ordinal = timeline_selects_launch() && interval_holds(settings.selection.seq, plan->launch.seq);
     if (!plan->has_ordinal || !selection_wants_launch(&settings.selection, function->kernel->launch_count++))
         return SKIP_NOT_SELECTED;
+    if (!shape_blocks_within(shape, settings.selection.blocks))
+        return SKIP_NOT_SELECTED;
     const struct obstacle *obstacle = function->obstacle.reason ? &function->obstacle : plan->obstacle;
     if (obstacle && obstacle->reason) {
         *why = obstacle->why;

@@ -90,7 +90,7 @@ static int by_launch(const void *a, const void *b)
     return (int)tag_of(*(Wire__Position *const *)a) - (int)tag_of(*(Wire__Position *const *)b);
 }
 
-static int index_rows(struct positions *positions)
+int positions_index(struct positions *positions)
 {
     int err = 0;
     positions->rows.size = positions->sorted.size = 0;
@@ -113,7 +113,7 @@ CUresult positions_fetch(struct positions *positions)
         driver.cuMemcpyDtoHAsync(positions->mirror, positions->device, sizeof *positions->mirror, positions->stream)
             ?: driver_wait_for_copies(positions->stream);
     positions->time_ns = clock_epoch_ns();
-    return result ?: index_rows(positions) ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+    return result;
 }
 
 static size_t count_below(const struct positions *positions, uint32_t launch_tag)

@@ -17,5 +17,8 @@ CUdeviceptr positions_address(const struct positions *positions);
 /* Takes a new snapshot. The context must be current. */
 CUresult positions_fetch(struct positions *positions);
 
+/* Sorts the snapshot by launch. Returns 0 or -ENOMEM. */
+int positions_index(struct positions *positions);
+
 /* One launch's part of the snapshot, without its `launch_seq`. It lasts until the next fetch. */
 Wire__Positions positions_of(const struct positions *positions, uint32_t launch_tag);

@@ -28,20 +28,20 @@ static void emit_path(struct probe *probe, struct sass_writer *writer, const str
 
 const struct probe_kind PATH_PROBE = { .wants = wants_path, .emit = emit_path };
 
-/* The scope may start in the middle of a basic block. */
+/* The scope may start or end in the middle of a basic block. */
 static bool wants_position(const struct probe *probe, const struct probe_site *site)
 {
     (void)probe;
     const struct counting_block *block = site->block;
     if (site->place == PLACE_BLOCK)
-        return block->is_selected && (block->first == block->basic_first || !block[-1].is_selected);
+        return block->first == block->basic_first || block->is_selected != block[-1].is_selected;
     return probe_is_at_exit(site);
 }
 
 static void emit_position(struct probe *probe, struct sass_writer *writer, const struct probe_site *site)
 {
     if (site->place == PLACE_BLOCK)
-        call(probe, writer, site->block->basic_first, NULL);
+        call(probe, writer, site->block->is_selected ? site->block->basic_first : (uint32_t)PROBE_SITE_NOWHERE, NULL);
     else
         call(probe, writer, PROBE_SITE_NOWHERE, site->instruction);
 }

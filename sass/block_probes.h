@@ -6,7 +6,8 @@
 /* Writes STREAM_BLOCKS. */
 extern const struct probe_kind PATH_PROBE;
 
-/* Calls at each basic block with its first instruction's index, and at each exit with PROBE_SITE_NOWHERE. */
+/* Calls at each basic block with its first instruction's index, and at each exit and outside the scope with
+ * PROBE_SITE_NOWHERE. */
 extern const struct probe_kind POSITION_PROBE;
 
 /* Calls at the kernel's entry. */

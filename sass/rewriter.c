@@ -34,6 +34,10 @@ static int reserve_in_tier(struct rewriter *rewriter, bool spills, struct failur
     reservation_init(reservation, rewriter->cfg, request->kernel->registers);
     reservation->spills = spills;
     reservation->borrows_uniforms = request->tier_is_forced && request->tier == TIER_SPILL;
+    /* A warp that resizes its registers may have more than the kernel declares. */
+    bool resizes = reservation->usage.traits & SASS_TRAIT_RESIZES_REGISTERS;
+    rewriter->frame.kernel_registers =
+        resizes ? reservation->usage.register_end : usage_register_end(request->kernel->registers);
     for (unsigned i = 0; i < request->probe_count; i++) {
         request->probes[i]->frame = &rewriter->frame;
         reservation->carried_bytes += request->probes[i]->carried_bytes;
@@ -149,11 +153,9 @@ int rewrite_kernel(const struct rewrite_request *request, struct cubin_edit *edi
 {
     *out = (struct rewrite_result){ 0 };
     struct rewriter rewriter = { .request = request, .cfg = request->cfg, .edit = edit, .result = out };
-    rewriter.frame = (struct twin_frame){ .cfg = request->cfg,
-                                          .blocks = request->blocks,
-                                          .block_count = request->block_count,
-                                          .scope = request->scope,
-                                          .kernel_registers = usage_register_end(request->kernel->registers) };
+    rewriter.frame = (struct twin_frame){
+        .cfg = request->cfg, .blocks = request->blocks, .block_count = request->block_count, .scope = request->scope
+    };
     rewriter.counter.frame = &rewriter.frame;
     int err = rewrite(&rewriter, why);
     sass_writer_release(&rewriter.writer);

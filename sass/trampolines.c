@@ -100,9 +100,15 @@ static sass_word never_run(sass_word word)
     return sass_set(sass_set(word, SASS_GUARD, SASS_PT), SASS_GUARD_NEGATED, true);
 }
 
+/* Probes need an aligned stack, and the kernel is about to round it down at least as far. */
+static bool aligns_stack(const struct trampolines *self, const struct sass_instruction *instruction)
+{
+    return self->needs_stack_pointer && usage_misaligns_stack(self->frame->cfg, instruction);
+}
+
 static bool needs_trampoline(const struct trampolines *self, struct probe_site site)
 {
-    bool is_needed = site.index == 0 || flushes(self, site.instruction);
+    bool is_needed = site.index == 0 || flushes(self, site.instruction) || aligns_stack(self, site.instruction);
     for (site.place = PLACE_BLOCK; site.place <= PLACE_AFTER; site.place++)
         is_needed = is_needed || is_wanted(self, site);
     return is_needed;
@@ -119,6 +125,10 @@ static void instrument_instruction(const struct trampolines *self, struct probe_
     if (is_wanted(self, at_place(site, PLACE_AFTER)))
         word = expose_results(self->writer, site.instruction, word);
     relocator_move(self->writer, self->edit, site.instruction, word);
+    if (aligns_stack(self, site.instruction)) {
+        sass_pause(self->writer, SASS_LONGEST_LATENCY);
+        SASS_EMIT(self->writer, OP_AND_VALUE, SASS_STACK_POINTER, SASS_STACK_POINTER, -(int)sizeof(uint64_t));
+    }
     emit_probes(self, at_place(site, PLACE_AFTER));
     relocator_return(self->writer, site.instruction);
 }

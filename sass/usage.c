@@ -1,6 +1,8 @@
 /* One pass over a kernel's instructions, to see which registers and scoreboards it names. */
 #include "sass/usage.h"
 
+#include <string.h>
+
 #include "common/macros.h"
 #include "sass/counting_blocks.h"
 #include "sass/encodings.h"
@@ -36,6 +38,16 @@ static bool reads_other_registers(const struct sass_instruction *instruction)
             (at->file == SASS_FILE_UNIFORM || (at->file == SASS_FILE_REGISTER && at->first != SASS_STACK_POINTER)))
             return true;
     return false;
+}
+
+bool usage_misaligns_stack(const struct cfg *cfg, const struct sass_instruction *instruction)
+{
+    if (!usage_names_stack_pointer(instruction, true) || !reads_other_registers(instruction))
+        return false;
+    const struct sass_instruction *next = instruction + 1, *end = cfg->instructions + cfg->instruction_count;
+    while (next < end && next[-1].flow == SASS_FLOW_NEXT && !usage_names_stack_pointer(next, false))
+        next++;
+    return next < end && usage_names_stack_pointer(next, false) && strcmp(next->mnemonic, "LOP3") == 0;
 }
 
 /*

@@ -35,6 +35,9 @@ bool usage_may_poll(const struct cfg *cfg);
 /* Whether the instruction writes R1, or else whether it reads it. */
 bool usage_names_stack_pointer(const struct sass_instruction *instruction, bool written);
 
+/* Whether the instruction moves R1 by any number of bytes, as alloca does, which a later one then rounds down. */
+bool usage_misaligns_stack(const struct cfg *cfg, const struct sass_instruction *instruction);
+
 /* The bits from `first` to `first + count - 1`, as far as 64 reach. */
 static inline uint64_t bit_range(unsigned first, unsigned count)
 {

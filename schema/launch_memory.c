@@ -84,6 +84,9 @@ static uint32_t scan_word(const struct site_scan *scan, enum layout_site_word wo
 
 static bool scan_is_measured(const struct site_scan *scan, enum column column)
 {
+    /* A copy has no width, and only its map knows the size of a tensor's. */
+    if (column == COLUMN_WIDTH || column == COLUMN_BYTES)
+        return scan_word(scan, SITE_WIDTH) || (column == COLUMN_BYTES && scan->figures[scan->next_site - 1].bytes);
     bool is_shared = scan_word(scan, SITE_SPACE) == MEMORY_SHARED;
     return column < COLUMN_SECTORS || (scan_word(scan, SITE_HAS_COST) && is_shared == (column >= COLUMN_WAVEFRONTS));
 }

@@ -99,7 +99,8 @@ GROUP BY session_id, process_id, kernel_id, launches, opcode;
 DROP VIEW IF EXISTS memory_sites;
 CREATE VIEW memory_sites AS
 SELECT session_id, process_id, t.kernel_id AS kernel_id, k.name AS kernel_name, memory_launches AS launches,
-       s.pc AS pc, opcode, file, line, space, kind, width, requests, lanes, bytes,
+       s.pc AS pc, opcode, file, line, space, kind, nullif(width, 0) AS width, requests, lanes,
+       CASE WHEN width OR bytes THEN bytes END AS bytes,
        CASE WHEN space != 'shared' THEN cost END AS sectors,
        CASE WHEN space != 'shared' THEN ideal_cost END AS ideal_sectors,
        CASE WHEN space = 'shared' THEN cost END AS wavefronts,

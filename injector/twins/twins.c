@@ -133,7 +133,7 @@ enum skip_reason twins_get(struct function *function, struct twin_order order, s
     enum skip_reason reason = find_or_make(function, order, out, why);
     /* The full twin is slower, and counts the same. */
     struct twin_order full = { .register_limit = order.register_limit };
-    if (reason == SKIP_CONTEXT_BUSY && choose(&function->twins, full)->function)
+    if (reason && order.is_lean && choose(&function->twins, full)->function)
         reason = find_or_make(function, full, out, why);
     if (reason)
         return reason;

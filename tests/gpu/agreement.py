@@ -30,7 +30,7 @@ class Coverage:
 def measured_launches(trace):
     rows = trace.rows(
         """SELECT l.id, kernel_id, collect, warp_instructions, ifnull(records, 0),
-                  NOT ifnull(records_lost, 0) AND NOT truncated
+                  records_lost IS 0 AND NOT truncated
            FROM launches AS l JOIN sessions AS s ON s.id = session_id WHERE finished AND instrumented"""
     )
     launches = []
@@ -118,9 +118,7 @@ def compare_accesses(trace, launches):
     summed = keyed(trace.decoded(sql), 4)
     sql = f"SELECT {site}, sum({IS_FIRST_LANE}), count(*), sum(width) FROM lane_accesses WHERE {chosen} GROUP BY {site}"
     recorded = keyed(trace.decoded(sql), 4)
-    # Only its map knows the size of a tensor copy.
-    sizeless = {key for key, figures in recorded.items() if figures[2] == ""}
-    expected = {key: (*figures[:2], "" if key in sizeless else figures[2]) for key, figures in summed.items()}
+    expected = {key: figures[:3] for key, figures in summed.items()}
     assert_equal(f"lane_accesses and launch_memory, as ({site}): (requests, lanes, bytes),", recorded, expected)
 
     expected = {key: figures[3:] for key, figures in summed.items() if key[2] == "global" and figures[3] != ""}

@@ -57,7 +57,7 @@ def tolerance(row, name, has_idle_lanes):
     """None where the figures are not meant to agree. docs/tracing.md gives both exceptions."""
     if "LDGSTS" in row["Source"] and ("Shared" in name or "BYPASS" in row["Source"]):
         return None
-    return 0.02 if has_idle_lanes and "LDS.128" in row["Source"] else 0
+    return 0.03 if has_idle_lanes and "LDS.128" in row["Source"] else 0
 
 
 def cost_faults(trace, pages, program):

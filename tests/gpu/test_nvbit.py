@@ -24,7 +24,6 @@ COUNT = re.compile(r"(?<=kernel instructions )\d+")
 METRICS = {
     (1, 0): "smsp__inst_executed.sum",
     (0, 0): "smsp__thread_inst_executed.sum",
-    (1, 1): "smsp__inst_executed_pred_on_any.sum",
     (0, 1): "smsp__thread_inst_executed_pred_on.sum",
 }
 WINDOW_BYTES = 1 << 24
@@ -49,7 +48,7 @@ def run_both(lab, tool, command=SUITE, **variables):
     command = [lab.programs / command[0], *command[1:]]
     theirs = run(command, CUDA_INJECTION64_PATH=TOOLS / f"{tool}.so", **variables)
     save(f"{name}.theirs.txt", theirs)
-    gputrace, database = lab.bundle / "bin" / "gputrace", lab.folder / f"{tool}.db"
+    gputrace, database = lab.bundle / "bin" / "gputrace", lab.folder / f"{name}.db"
     ours = run([gputrace, "run", "--db", database, "--nvbit", tool, *command], **variables)
     save(f"{name}.ours.txt", ours)
     assert "incomplete" not in ours.stderr, ours.stderr
@@ -78,6 +77,16 @@ def test_counts_are_nvbits_or_else_nsight_computes(lab, tool, by_warp, excludes)
         judged = [int(row[header.index("Metric Value")].replace(",", "")) for row in rows]
         print("ncu  ", judged)
         assert counts_in(ours) == judged
+
+
+def test_warps_with_a_true_guard_are_nvbits_but_for_the_reconvergence_that_it_changes(lab):
+    """Nsight Compute has no such count, but it shows that NVBit's count of all warps is off by as much."""
+    ours, theirs, _ = run_both(lab, "instr_count", COUNT_WARP_LEVEL=1, EXCLUDE_PRED_OFF=1)
+    all_ours, all_theirs, _ = run_both(lab, "instr_count", COUNT_WARP_LEVEL=1, EXCLUDE_PRED_OFF=0)
+    print("ours ", counts_in(ours), counts_in(all_ours), "\nnvbit", counts_in(theirs), counts_in(all_theirs))
+    assert without_counts(ours) == without_counts(theirs)
+    for our, their, all_our, all_their in zip(*map(counts_in, (ours, theirs, all_ours, all_theirs)), strict=True):
+        assert abs(our - their) <= abs(all_our - all_their)
 
 
 def test_ranges_of_instructions_and_launches_are_nvbits(lab):
@@ -116,8 +125,11 @@ def test_opcode_histograms_are_nvbits_or_else_nsight_computes(lab):
 
 
 def launch_lines(lines, start):
-    """Without the handles, for which we print ids."""
-    return [re.sub(r"0x\w{16}|(?<=stream id )\d+", "_", line) for line in re.findall(f"{start}.*", "\n".join(lines))]
+    """Without the handles, for which we print ids, or the resources, which NVBit 1.7.6 was seen to print as 0."""
+    return [
+        re.sub(r"0x\w{16}|(?<=stream id )\d+|nregs \d+ - shmem \d+", "_", line)
+        for line in re.findall(f"{start}.*", "\n".join(lines))
+    ]
 
 
 def accesses_in(lines):

@@ -194,9 +194,10 @@ def wait_for_positions(trace):
 
 
 @pytest.mark.gpu
-def test_positions_show_while_a_kernel_hangs_and_not_after(lab):
+@pytest.mark.parametrize("case", ["stuck_in_sync", "stuck_in_copy", "stuck_in_free"])
+def test_positions_show_while_a_kernel_hangs_and_not_after(lab, case):
     gputrace, database = lab.bundle / "bin" / "gputrace", lab.folder / "stuck.db"
-    command = [gputrace, "run", "--db", database, "--collect", "positions", lab.programs / "records", "stuck"]
+    command = [gputrace, "run", "--db", database, "--collect", "positions", lab.programs / "records", case]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     environment = os.environ | {"GPUTRACE_SOCKET": str(lab.folder / "none.sock")}
     trace = Trace(subprocess.Popen(command, env=environment, text=True, **pipes), gputrace, database)

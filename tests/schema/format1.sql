@@ -137,7 +137,7 @@ SELECT session_id, process_id, kernel_id, kernel_name, launches, opcode, sum(war
 FROM instruction_counts
 GROUP BY session_id, process_id, kernel_id, launches, opcode;
 CREATE VIEW memory_sites AS
-SELECT session_id, process_id, t.kernel_id AS kernel_id, k.name AS kernel_name, memory_launches AS launches, s.pc AS pc, opcode, file, line, space, kind, width, requests, lanes, bytes, CASE WHEN space != 'shared' THEN cost END AS sectors, CASE WHEN space != 'shared' THEN ideal_cost END AS ideal_sectors, CASE WHEN space = 'shared' THEN cost END AS wavefronts, CASE WHEN space = 'shared' THEN ideal_cost END AS ideal_wavefronts
+SELECT session_id, process_id, t.kernel_id AS kernel_id, k.name AS kernel_name, memory_launches AS launches, s.pc AS pc, opcode, file, line, space, kind, nullif(width, 0) AS width, requests, lanes, CASE WHEN width OR bytes THEN bytes END AS bytes, CASE WHEN space != 'shared' THEN cost END AS sectors, CASE WHEN space != 'shared' THEN ideal_cost END AS ideal_sectors, CASE WHEN space = 'shared' THEN cost END AS wavefronts, CASE WHEN space = 'shared' THEN ideal_cost END AS ideal_wavefronts
 FROM stored_totals AS t
 JOIN stored_kernels AS k ON k.id = t.kernel_id
 CROSS JOIN stored_site_totals AS s ON s.totals_id = t.id

@@ -136,3 +136,11 @@ def test_a_launch_whose_layout_is_gone_is_damaged(daemon, shell, table):
     daemon.trace(m.kernel(code=code), m.launch(0, counts=LOOP, **m.memory((1, 32, 128, 4, 4))))
     daemon.query("DELETE FROM stored_layouts")
     assert "of launch 1 are damaged" in shell(daemon.database, f"SELECT * FROM {table}")
+
+
+def test_a_copy_has_no_width_and_a_tensor_copy_no_bytes(daemon, shell):
+    sites = [m.memory_site(pc, width=0, has_cost=False) for pc in (16, 32)]
+    bulk, tensor = [2, 2, 4096, 0, 0], [2, 2, 0, 0, 0]
+    daemon.trace(m.kernel(code=m.code(memory_sites=sites)), m.launch(0, **m.memory(bulk, tensor)))
+    for table in ("launch_memory", "memory_sites"):
+        assert shell(daemon.database, f"SELECT pc, width, bytes FROM {table}") == [(16, None, 4096), (32, None, None)]

@@ -1,6 +1,8 @@
 // Kernels whose records test_records.py can work out for itself. Each case prints a checksum.
 #include <unistd.h>
 
+#include <thread>
+
 #include "check.cuh"
 
 typedef volatile uint32_t word;
@@ -115,15 +117,19 @@ static void run_staggered()
 }
 
 // The kernel ends when standard input does.
-static void run_stuck(uint32_t *data)
+static void run_stuck(uint32_t *data, const std::function<cudaError_t()> &wait)
 {
     uint32_t *flag;
     CHECK(cudaMallocHost(&flag, sizeof *flag));
     *flag = 0;
     stuck<<<2, 96>>>(flag, data);
     CHECK(cudaGetLastError());
-    getchar();
-    *(word *)flag = 1;
+    std::thread releaser([&] {
+        getchar();
+        *(word *)flag = 1;
+    });
+    CHECK(wait());
+    releaser.join();
 }
 
 // It pauses so that each launch finds the session as the last one left it.
@@ -149,7 +155,10 @@ int main(int argc, char **argv)
         { "uneven", [&] { uneven<<<3, 70>>>(data); } },
         { "staggered", run_staggered },
         { "handover", [&] { handover<<<1, 64>>>(data); } },
-        { "stuck", [&] { run_stuck(data); } },
+        { "stuck_in_sync", [&] { run_stuck(data, cudaDeviceSynchronize); } },
+        { "stuck_in_copy",
+          [&] { run_stuck(data, [&] { return cudaMemcpy(numbers.data(), data, 4, cudaMemcpyDefault); }); } },
+        { "stuck_in_free", [&] { run_stuck(data, [spare = zeroed(1)] { return cudaFree(spare); }); } },
         { "scatter", [&] { scatter<<<4, 64>>>(data, 5); } },
         { "dense", [&] { scatter<<<16, 64>>>(data, 50); } },
         { "flood", [&] { run_flood(data); } },
