@@ -82,6 +82,17 @@ static int mark_routines(struct builder *builder, const struct cubin *cubin, con
     return err;
 }
 
+static int mark_relocated(struct builder *builder, const struct cubin *cubin, const struct cubin_function *function)
+{
+    AUTO(buffer_release) struct buffer list = { 0 };
+    int err = cubin_list_relocated(cubin, function, &list, builder->why);
+    const uint32_t *pcs = (const uint32_t *)list.data;
+    for (size_t i = 0; !err && i < list.size / sizeof *pcs; i++)
+        if (pcs[i] / SASS_WORD_BYTES < builder->cfg->instruction_count)
+            builder->cfg->instructions[pcs[i] / SASS_WORD_BYTES].traits |= SASS_TRAIT_RELOCATED;
+    return err;
+}
+
 static int add_jump_tables(struct builder *builder, const struct cubin *cubin, const struct cubin_function *function)
 {
     AUTO(buffer_release) struct buffer list = { 0 };
@@ -245,6 +256,8 @@ static int build(struct builder *builder, const struct cubin *cubin, const struc
     int err = decode_all(builder->cfg, function->code, builder->why);
     if (!err)
         err = mark_routines(builder, cubin, function);
+    if (!err)
+        err = mark_relocated(builder, cubin, function);
     if (!err)
         err = add_jump_tables(builder, cubin, function);
     if (!err)

@@ -5,6 +5,7 @@
 
 #include "sass/cubin/attributes.h"
 #include "sass/cubin/index.h"
+#include "sass/cubin/relocations.h"
 #include "sass/cubin/unaligned.h"
 #include "sass/word.h"
 
@@ -99,6 +100,21 @@ int cubin_next_function(const struct cubin *cubin, uint32_t *cursor, struct cubi
     return 0;
 }
 
+int cubin_list_relocated(const struct cubin *cubin, const struct cubin_function *function, struct buffer *pcs,
+                         struct failure *why)
+{
+    uint32_t code = elf_symbol(&cubin->elf, function->symbol).section;
+    for (uint32_t table = cubin->sections[code].first_owned; table; table = cubin->sections[table].next_owned) {
+        size_t count = relocates_loaded_section(&cubin->elf, table) ? relocation_count(&cubin->elf, table) : 0;
+        for (size_t i = 0; i < count; i++) {
+            uint32_t pc = relocation_at(&cubin->elf, table, i).r_offset;
+            if (buffer_append(pcs, &pc, sizeof pc))
+                return FAIL(why, -ENOMEM, "out of memory");
+        }
+    }
+    return 0;
+}
+
 int cubin_list_subroutines(const struct cubin *cubin, const struct cubin_function *function, struct buffer *pcs,
                            struct failure *why)
 {
@@ -166,6 +182,12 @@ static bool describe_variable(const struct cubin *cubin, uint32_t index, struct 
     };
     out->is_initialised = out->is_constant || strcmp(section, ".nv.global.init") == 0;
     return out->is_initialised || strcmp(section, ".nv.global") == 0;
+}
+
+struct bytes cubin_variable_bytes(const struct cubin *cubin, const struct cubin_variable *variable)
+{
+    struct bytes all = elf_section_bytes(&cubin->elf, elf_symbol(&cubin->elf, variable->symbol).section);
+    return all.size ? (struct bytes){ all.data + variable->offset, variable->size } : all;
 }
 
 int cubin_next_variable(const struct cubin *cubin, uint32_t *cursor, struct cubin_variable *out, struct failure *why)

@@ -41,6 +41,10 @@ int cubin_next_function(const struct cubin *cubin, uint32_t *cursor, struct cubi
 int cubin_list_subroutines(const struct cubin *cubin, const struct cubin_function *function, struct buffer *pcs,
                            struct failure *why);
 
+/* Appends to `pcs` a uint32_t for each place in the function's code that the loader fills in. */
+int cubin_list_relocated(const struct cubin *cubin, const struct cubin_function *function, struct buffer *pcs,
+                         struct failure *why);
+
 struct cubin_jump {
     uint32_t branch_pc;
     uint32_t target_pc;
@@ -67,6 +71,9 @@ struct cubin_variable {
     bool is_initialised;
     bool is_referenced; /* Code reaches it through a relocation. */
 };
+
+/* What a variable with `is_initialised` starts with. */
+struct bytes cubin_variable_bytes(const struct cubin *cubin, const struct cubin_variable *variable);
 
 /* Steps through the variables as cubin_next_function does through functions. */
 int cubin_next_variable(const struct cubin *cubin, uint32_t *cursor, struct cubin_variable *out, struct failure *why);

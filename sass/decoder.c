@@ -236,6 +236,30 @@ int sass_decode(const struct sass_arch *arch, sass_word word, uint32_t pc, struc
     return 0;
 }
 
+unsigned sass_list_data(const struct sass_arch *arch, sass_word word, struct sass_operand out[SASS_MAX_OPERANDS])
+{
+    const struct sass_form *form = form_find(arch, word);
+    unsigned count = 0;
+    for (size_t i = 0; form && i < LENGTH_OF(form->operands); i++) {
+        const struct sass_operand_form *at = &form->operands[i];
+        if ((at->use == SASS_USE_READ || at->use == SASS_USE_WRITE) && at->file <= SASS_FILE_UNIFORM)
+            out[count++] = (struct sass_operand){ .file = at->file,
+                                                  .first = sass_get(word, at->field),
+                                                  .count = at->count,
+                                                  .written = at->use == SASS_USE_WRITE,
+                                                  .field = at->field };
+    }
+    return count;
+}
+
+const char *sass_name_opcode(const struct sass_arch *arch, unsigned opcode, enum sass_flow *flow)
+{
+    const struct sass_opcode *found = arch->decoder->opcodes[opcode];
+    if (found && flow)
+        *flow = found->forms[0].flow;
+    return found ? found->forms[0].mnemonic : NULL;
+}
+
 sass_word sass_retarget(const struct sass_arch *arch, sass_word word, uint32_t pc, int64_t target)
 {
     const struct sass_form *form = form_find(arch, word);

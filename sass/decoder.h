@@ -75,6 +75,7 @@ enum sass_trait {
     SASS_TRAIT_MATRIX = 1 << 1,            /* *MMA: a fixed latency longer than any one stall. */
     SASS_TRAIT_ASYNC_REGISTERS = 1 << 2,   /* *GMMA: uses its registers until the program waits for the group. */
     SASS_TRAIT_RESIZES_REGISTERS = 1 << 3, /* USETMAXREG */
+    SASS_TRAIT_RELOCATED = 1 << 4,         /* The loader fills in part of its word. Only a cfg knows this. */
 };
 
 enum {
@@ -107,6 +108,15 @@ struct sass_instruction {
 
 /* Returns 0, or -EILSEQ for a word that the tables do not cover. */
 int sass_decode(const struct sass_arch *arch, sass_word word, uint32_t pc, struct sass_instruction *out);
+
+/*
+ * Lists the general and uniform registers that a valid word names, but not as terms of an address, in the listing's
+ * order. Unlike `operands`, it has RZ and URZ. Returns how many.
+ */
+unsigned sass_list_data(const struct sass_arch *arch, sass_word word, struct sass_operand out[SASS_MAX_OPERANDS]);
+
+/* The mnemonic of the words with this SASS_OPCODE, or NULL if there are none. `flow` gets that of the first. */
+const char *sass_name_opcode(const struct sass_arch *arch, unsigned opcode, enum sass_flow *flow);
 
 /* The word of an instruction with `has_target`, for standing at `pc` and naming `target`. */
 sass_word sass_retarget(const struct sass_arch *arch, sass_word word, uint32_t pc, int64_t target);

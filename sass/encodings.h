@@ -67,6 +67,8 @@ enum sass_op {
     OP_FROM_LANE_ZERO,        /* d, a */
     OP_TEST_SHARED,           /* pd, a pair: whether that generic address is in the cluster's shared memory */
     OP_TEST_LOCAL,            /* pd, a pair */
+    OP_STORE_LOCAL,           /* a, offset from the stack pointer */
+    OP_TEST_VALUE_AND,        /* pd, a, value, p, whether p is negated: a == value && p */
     OP_COUNT,
 };
 

@@ -50,6 +50,18 @@ static bool breaks_rules(const struct sass_arch *arch, const struct sass_instruc
            (instruction->flow != SASS_FLOW_NEXT && instruction->flow != SASS_FLOW_BRANCH);
 }
 
+struct probe_needs linker_measure(const struct cfg *cfg, unsigned *first_uniform)
+{
+    struct usage usage = usage_survey(cfg);
+    *first_uniform = usage.uniforms ? __builtin_ctzll(usage.uniforms) & ~1 : 0;
+    return (struct probe_needs){
+        .registers = usage.register_end,
+        .uniforms = usage.uniforms ? 64 - __builtin_clzll(usage.uniforms) - *first_uniform : 0,
+        .uniform_predicates = usage.uniform_predicates ? 32 - __builtin_clz(usage.uniform_predicates) : 0,
+        .compiled = true,
+    };
+}
+
 static int measure(struct compiled_probe *probe, struct failure *why)
 {
     const struct cfg *cfg = probe->cfg;
@@ -63,15 +75,9 @@ static int measure(struct compiled_probe *probe, struct failure *why)
         if (is_local_access(at) && at->access.base == SASS_STACK_POINTER)
             frame_bytes = MAX(frame_bytes, (uint32_t)at->access.offset + at->access.width_bytes);
     }
-    struct usage usage = usage_survey(cfg);
-    probe->first_uniform = usage.uniforms ? __builtin_ctzll(usage.uniforms) & ~1 : 0;
-    probe->needs = (struct probe_needs){
-        .registers = MAX(usage.register_end, 8),
-        .uniforms = usage.uniforms ? 64 - __builtin_clzll(usage.uniforms) - probe->first_uniform : 0,
-        .uniform_predicates = usage.uniform_predicates ? 32 - __builtin_clz(usage.uniform_predicates) : 0,
-        .local_bytes = sizeof(struct probe_input) + frame_bytes,
-        .compiled = true,
-    };
+    probe->needs = linker_measure(cfg, &probe->first_uniform);
+    probe->needs.registers = MAX(probe->needs.registers, LINKER_LEAST_REGISTERS);
+    probe->needs.local_bytes = sizeof(struct probe_input) + frame_bytes;
     return 0;
 }
 
@@ -112,18 +118,29 @@ struct probe_needs compiled_probe_needs(const struct compiled_probe *probe)
     return probe->needs;
 }
 
-static unsigned renamed(const struct compiled_probe *probe, const struct loan *loan, const struct sass_operand *operand)
+static unsigned renamed(const struct loan *loan, unsigned first_uniform, const struct sass_operand *operand)
 {
     switch (operand->file) {
     case SASS_FILE_REGISTER:
         return operand->first + loan->first_register;
     case SASS_FILE_UNIFORM:
-        return operand->first - probe->first_uniform + loan->first_uniform;
+        return operand->first - first_uniform + loan->first_uniform;
     case SASS_FILE_UNIFORM_PREDICATE:
         return operand->first + loan->first_uniform_predicate;
     default:
         return operand->first;
     }
+}
+
+sass_word linker_rename(const struct sass_instruction *instruction, const struct loan *loan, unsigned first_uniform)
+{
+    sass_word word = instruction->word;
+    for (int i = 0; i < instruction->operand_count; i++) {
+        const struct sass_operand *operand = &instruction->operands[i];
+        unsigned name = renamed(loan, first_uniform, operand);
+        word = sass_set(word, operand->field, operand->complemented ? ~name : name);
+    }
+    return word;
 }
 
 /* The probe's local memory lies below the kernel's stack pointer: its input, then its frame. */
@@ -139,14 +156,10 @@ static sass_word translate(const struct compiled_probe *probe, const struct loan
                            const struct sass_writer *writer, const struct sass_instruction *instruction)
 {
     const struct sass_encodings *encodings = writer->arch->encodings;
-    sass_word word = instruction->word;
+    sass_word word = linker_rename(instruction, loan, probe->first_uniform);
     bool writes = false;
-    for (const struct sass_operand *at = instruction->operands; at < instruction->operands + instruction->operand_count;
-         at++) {
-        unsigned name = renamed(probe, loan, at);
-        word = sass_set(word, at->field, at->complemented ? ~name : name);
-        writes |= at->written;
-    }
+    for (int i = 0; i < instruction->operand_count; i++)
+        writes |= instruction->operands[i].written;
     if (is_local_access(instruction))
         word = move_local_access(encodings, loan, &instruction->access, word);
     if (instruction->constant_bank == 0 && instruction->constant_offset >= (int32_t)encodings->parameters_offset)

@@ -19,3 +19,15 @@ struct probe_needs compiled_probe_needs(const struct compiled_probe *probe);
  */
 uint32_t compiled_probe_link(const struct compiled_probe *probe, const struct loan *loan, uint32_t argument_offset,
                              struct sass_writer *writer);
+
+/* The parts that any compiled code needs. */
+
+enum {
+    LINKER_LEAST_REGISTERS = 8, /* What a loan and a call use. */
+};
+
+/* All but its local bytes. Its uniform registers start at `first_uniform`. */
+struct probe_needs linker_measure(const struct cfg *cfg, unsigned *first_uniform);
+
+/* The instruction's word, with the loan's registers in place of its own. */
+sass_word linker_rename(const struct sass_instruction *instruction, const struct loan *loan, unsigned first_uniform);

@@ -56,6 +56,16 @@ void loan_expose_late_operands(struct loan *loan, const struct cfg *cfg, struct 
         loan->pending_scoreboards = SASS_ALL_SCOREBOARDS;
 }
 
+void loan_expose_every_late_operand(const struct cfg *cfg, struct sass_writer *writer)
+{
+    struct loan everything = { .needs.uniforms = cfg->arch->uniform_zero,
+                               .register_count = SASS_RZ,
+                               .saves_registers = true,
+                               .saves_uniforms = true,
+                               .saves_predicates = true };
+    loan_expose_late_operands(&everything, cfg, writer);
+}
+
 static void transfer_registers(const struct loan *loan, struct sass_writer *writer, enum sass_op op)
 {
     for (unsigned i = 0; i < loan->register_count; i += 2)
@@ -189,4 +199,43 @@ void loan_read_predicate(const struct loan *loan, struct sass_writer *writer, un
         SASS_EMIT(writer, OP_FROM_UNIFORM_FLAG, source.index, source.index);
     }
     SASS_EMIT(writer, OP_COPY_PREDICATE, destination, source.index, source.negated);
+}
+
+void loan_write_register(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source,
+                         struct sass_predicate condition)
+{
+    unsigned place = destination - loan->first_register;
+    if (loan->saves_registers && place < loan->register_count)
+        SASS_EMIT(writer, OP_STORE_LOCAL, source, loan->registers_offset + (int)place * SASS_REGISTER_BYTES);
+    else
+        SASS_EMIT(writer, OP_MOVE, destination, source);
+    sass_guard_last(writer, condition);
+    sass_wait(writer);
+}
+
+void loan_write_uniform(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source,
+                        struct sass_predicate condition, unsigned scratch)
+{
+    unsigned place = destination - loan->first_uniform;
+    loan_read_uniform(loan, writer, scratch, destination);
+    sass_wait(writer);
+    SASS_EMIT(writer, OP_MOVE, scratch, source);
+    sass_guard_last(writer, condition);
+    if (loan->saves_uniforms && place < loan->needs.uniforms)
+        SASS_EMIT(writer, OP_STORE_LOCAL, scratch, loan->uniforms_offset + (int)place * SASS_REGISTER_BYTES);
+    else
+        SASS_EMIT(writer, OP_MOVE_TO_UNIFORM, destination, scratch);
+    sass_wait(writer);
+}
+
+void loan_write_predicate(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source,
+                          struct sass_predicate condition, unsigned scratch)
+{
+    SASS_EMIT(writer, OP_LOAD_LOCAL, scratch, loan->predicates_offset);
+    SASS_EMIT(writer, OP_MULTIPLY_VALUE, source, source, 1 << destination);
+    sass_wait(writer);
+    SASS_EMIT(writer, OP_LOGIC_VALUE, scratch, scratch, 1 << destination, source, (SASS_A & ~SASS_B) | SASS_C);
+    SASS_EMIT(writer, OP_STORE_LOCAL, scratch, loan->predicates_offset);
+    sass_guard_last(writer, condition);
+    sass_wait(writer);
 }

@@ -25,3 +25,16 @@ void loan_read_uniform(const struct loan *loan, struct sass_writer *writer, unsi
  */
 void loan_read_predicate(const struct loan *loan, struct sass_writer *writer, unsigned destination,
                          struct sass_predicate source, unsigned scratch);
+
+/* As loan_expose_late_operands, for a probe that may read or write any of the kernel's registers at any place. */
+void loan_expose_every_late_operand(const struct cfg *cfg, struct sass_writer *writer);
+
+/* These give the kernel the value of the lent register `source`, in the lanes where `condition` holds. */
+void loan_write_register(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source,
+                         struct sass_predicate condition);
+/* The lanes must agree. It overwrites the lent register `scratch`. */
+void loan_write_uniform(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source,
+                        struct sass_predicate condition, unsigned scratch);
+/* `source` holds 0 or 1. It overwrites that, and `scratch`. */
+void loan_write_predicate(const struct loan *loan, struct sass_writer *writer, unsigned destination, unsigned source,
+                          struct sass_predicate condition, unsigned scratch);

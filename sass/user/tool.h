@@ -30,10 +30,10 @@ struct user_name {
 struct user_tool;
 
 /*
- * Keeps nothing of `cubin`. Returns -ENOTSUP if the probe breaks a rule, with a message that lacks only the file's
- * name. The tool never changes, so threads may share it.
+ * Keeps nothing of `image`, a cubin. Returns -ENOTSUP if the probe breaks a rule, with a message that lacks only the
+ * file's name. The tool never changes, so threads may share it.
  */
-int user_tool_open(struct bytes cubin, struct user_tool **out, struct failure *why);
+int user_tool_open(struct bytes image, struct user_tool **out, struct failure *why);
 void user_tool_free(struct user_tool *tool);
 DEFINE_AUTO(struct user_tool *, user_tool_free)
 

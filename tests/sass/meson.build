@@ -9,6 +9,7 @@ executable('cubin_tool', 'cubin_tool.c', dependencies: sass_dep)
 executable('test_decoder_tool', 'test_decoder_tool.c', dependencies: sass_dep)
 executable('memory_tool', 'memory_tool.c', dependencies: sass_dep)
 executable('rewrite_tool', 'rewrite_tool.c', dependencies: sass_dep)
+executable('user_probe_tool', 'user_probe_tool.c', dependencies: sass_dep)
 executable('test_encodings_tool', 'test_encodings_tool.c', dependencies: sass_dep)
 
 foreach name, options : {'kernels': [], 'kernels_debug': ['-G'], 'probes': []}

@@ -91,6 +91,8 @@ FORMS = {
     "FROM_LANE_ZERO": ("R R", "SHFL.IDX PT, {0}, {1}, RZ, 0x1f"),
     "TEST_SHARED": ("P pair", "QSPC.E.D {0}, RZ, [{1}]"),
     "TEST_LOCAL": ("P pair", "QSPC.E.L {0}, RZ, [{1}]"),
+    "STORE_LOCAL": ("R offset", "STL [R1+{1}], {0}"),
+    "TEST_VALUE_AND": ("P R signed P not", "ISETP.EQ.U32.AND {0}, PT, {1}, {2}, {4}{3}"),
 }
 
 # As the compiler treats them.
