@@ -9,6 +9,14 @@
 #include "common/selection.h"
 #include "sass/user/tool.h"
 
+static int check(const char *source_path, struct bytes cubin, struct failure *why)
+{
+    AUTO(user_tool_free) struct user_tool *tool = NULL;
+    struct failure reason;
+    int err = user_tool_open(cubin, &tool, &reason);
+    return err ? FAIL(why, err, "%s: %s", source_path, reason.message) : 0;
+}
+
 /* Its path is absolute, because the program may change its folder. */
 static int make_folder(struct probe_image *image, struct failure *why)
 {
@@ -37,8 +45,9 @@ int probe_image_make(struct probe_image *image, const char *source_path, const c
 {
     AUTO(buffer_release) struct buffer cubin = { 0 };
     return compiler_compile(source_path, program, &cubin, why)
-
-               ?: make_folder(image, why) ?: save(image, buffer_bytes(&cubin), why);
+               ?: check(source_path, buffer_bytes(&cubin), why)
+               ?: make_folder(image, why)
+               ?: save(image, buffer_bytes(&cubin), why);
 }
 
 void probe_image_release(struct probe_image *image)

@@ -148,3 +148,18 @@ def test_a_wrong_nvrtc_is_named(user):
     for path, phrase in ("/missing/libnvrtc.so.13", "No such file"), (libc, "nvrtcVersion"):
         result = user("run", "--probe", "p.cu", "echo", env={"GPUTRACE_NVRTC": path})
         assert_refused(result, 125, "GPUTRACE_NVRTC", phrase)
+
+
+@pytest.mark.parametrize(
+    ("source", "phrase"),
+    [
+        ("#include <gputrace/probe.cuh>\n", "hook"),
+        (GOOD.replace("GPUTRACE_ENTRY", 'GPUTRACE_BEFORE("globel")'), "globel"),
+        (GOOD.replace("1;", "1; __syncthreads();"), "line 3"),
+    ],
+    ids=["no hook", "unknown class", "barrier"],
+)
+def test_a_probe_that_breaks_a_rule_is_refused_and_nothing_runs(user, source, phrase):
+    (user.folder / "p.cu").write_text(source)
+    assert_refused(user("run", "--probe", "p.cu", "echo", "ran"), 125, "p.cu: ", phrase)
+    assert user.files() == ["p.cu"]
