@@ -49,6 +49,17 @@ has_gpu() {
     compgen -G '/dev/nvidia[0-9]*' >/dev/null || [[ -e /usr/lib/wsl/lib/libcuda.so.1 ]]
 }
 
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+are_installed() {
+    local package
+    for package; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || return
+    done
+}
+
 # Installs those of the build's packages, and of the named ones, that are missing.
 install_packages() {
     set -- "${BUILD_PACKAGES[@]}" "$@"
@@ -56,19 +67,28 @@ install_packages() {
         say "This is not Debian or Ubuntu. If the build fails, install your system's versions of: $*"
         return
     fi
-    local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+    local package missing=() apt=(as_root env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
     for package; do
-        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+        are_installed "$package" || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
 
     say "Installing ${missing[*]}"
-    ((EUID == 0)) || apt=(sudo "${apt[@]}")
     # One unreachable source fails the update, though the others may have all we need.
     quietly "${apt[@]}" update || true
     quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
         die "could not install packages. As root, run: apt-get install ${missing[*]}"
 }
+
+# Likewise, under a policy that keeps the packages from starting their services. A machine's own policy is left in force.
+install_servers() (
+    policy=/usr/sbin/policy-rc.d
+    if command -v apt-get >/dev/null && [[ ! -e $policy ]] && ! are_installed "$@"; then
+        trap 'as_root rm -f "$policy"' EXIT
+        printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin "$policy"
+    fi
+    install_packages "$@"
+)
 
 # Installs NAME==VERSION from PyPI into the build folder, and puts its programs first on PATH.
 install_wheels() {

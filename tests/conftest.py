@@ -28,3 +28,5 @@ def has_gpu() -> bool:
 def pytest_runtest_setup(item: pytest.Item) -> None:
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("needs an NVIDIA GPU")
+    if item.get_closest_marker("servers") and os.environ.get("GPUTRACE_TEST_SERVERS") != "1":
+        pytest.skip("needs servers, which scripts/test --all installs")
