@@ -5,6 +5,7 @@ gputraced = executable(
   'check_code.c',
   'connection.c',
   'listener.c',
+  'log.c',
   'main.c',
   'peer.c',
   'requests.c',
