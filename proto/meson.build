@@ -16,6 +16,7 @@ proto_lib = static_library(
   'access_sort.c',
   'frame.c',
   'launch_counts.c',
+  'rendezvous.c',
   'socket.c',
   wire_generated,
   dependencies: [common_dep, protobuf_c_dep, zstd_dep],
