@@ -8,6 +8,7 @@ from client.user import User
 from daemon.harness import PATIENCE_S, query
 
 BOTH = "counts,accesses"
+STORE_PC = 0xB0  # In the kernel `plain`.
 TINY_RINGS = {"GPUTRACE_RINGS": "2", "GPUTRACE_RING_BYTES": "2048"}
 SKIP_REASONS = "SELECT skip_reason FROM launches ORDER BY seq"
 CAUSES = "SELECT cause, sum(count) FROM diagnostics WHERE severity != 'info' GROUP BY 1"
@@ -45,6 +46,12 @@ def sample(salt, block, warp, seq):
 def samples(trips, blocks=1, warps=1):
     names = [(block, warp, seq) for block in range(blocks) for warp in range(warps) for seq in range(trips)]
     return [row for name in names for row in sample(trips, *name)]
+
+
+def probes(counting_blocks=2, planted=None, event=0):
+    """The steps that tell the double's twins what lies in a stripe. `plain` has two counting blocks."""
+    plants = [f"plant counter={counter} amount={amount}" for counter, amount in (planted or {}).items()]
+    return [f"probes counting_blocks={counting_blocks} event={event}", *plants]
 
 
 class Lab:
@@ -92,19 +99,26 @@ class Lab:
 
     def trace(self, *steps, collect="counts", options=(), env=None, errors=0):
         """Under `gputrace run`. The program must do just what it does untraced."""
-        result = self.user("run", "--collect", collect, *options, *self.command(steps), env=env)
+        options = [*(["--collect", collect] if collect else []), *options]
+        result = self.user("run", *options, *self.command(steps), env=env)
         self.assert_unchanged(result, steps, errors)
         return result
 
-    def trace_around(self, steps, interlude, env):
-        """Without the launcher. Calls `interlude` while the program is at its step "pause"."""
-        job = self.start(steps, env)
+    @staticmethod
+    def await_pause(job):
+        """Returns what the program printed until then."""
         lines = []
         while not lines or lines[-1] not in ("ready\n", ""):
             lines.append(job.stdout.readline())
+        return "".join(lines)
+
+    def trace_around(self, steps, interlude, env=None, options=None):
+        """Calls `interlude` while the program is at its step "pause". Only `options` bring in the launcher."""
+        job = self.user.start("run", *options, *self.command(steps), env=env) if options else self.start(steps, env)
+        before = self.await_pause(job)
         interlude()
         output, errors = job.communicate("\n", timeout=PATIENCE_S)
-        result = subprocess.CompletedProcess(job.args, job.returncode, "".join(lines) + output, errors)
+        result = subprocess.CompletedProcess(job.args, job.returncode, before + output, errors)
         self.assert_unchanged(result, steps)
         return result
 

@@ -55,11 +55,34 @@ static inline struct rig *rig_new(uint32_t ring_count, uint32_t cell_shift, uint
     return rig;
 }
 
+static inline void rig_stamp_all(struct rig *rig)
+{
+    rig->argument.stamps_all = true;
+    for (uint32_t i = 0; i <= rig->argument.ring_mask; i++)
+        rig->rings[i].stamps_all = true;
+}
+
+static inline bool access_has_site_of(const struct access *access, struct sample sample)
+{
+    if (sample.stream == STREAM_ACCESSES)
+        return access->pc == sample_pc(sample) && access->space == sample_space(sample) &&
+               access->kind == sample_kind(sample) && access->width_shift == sample_width_shift(sample);
+    if (access->space || access->kind || access->width_shift || access->form)
+        return false;
+    if (sample.stream == STREAM_BLOCKS)
+        return access->pc == sample_pc(sample);
+    return record_instruction_pc(access->pc) == sample_pc(sample) && record_part(access->pc) == sample_part(sample);
+}
+
+static inline bool stamp_is_of(struct access_stamp stamp, struct sample sample)
+{
+    return stamp.time_ns == sample_stamp(sample).time_ns && stamp.sm == sample_stamp(sample).sm;
+}
+
 static inline bool access_is_sample(const struct access_batch *batch, const struct access *access, struct sample sample)
 {
-    bool is_equal = access->block == sample.block && access->warp == sample.warp && access->pc == sample_pc(sample) &&
-                    access->mask == sample_mask(sample) && access->space == sample_space(sample) &&
-                    access->kind == sample_kind(sample) && access->width_shift == sample_width_shift(sample);
+    bool is_equal = access->block == sample.block && access->warp == sample.warp &&
+                    access->mask == sample_mask(sample) && access_has_site_of(access, sample);
     for (int lane = 0; lane < 32 && is_equal; lane++)
         is_equal =
             !(access->mask >> lane & 1) || access_lane_address(batch, access, lane) == sample_address(sample, lane);

@@ -1,13 +1,15 @@
-/* The accesses that stand-in warps make. Each follows from its name alone, so a reader can check what it gets. */
+/* The records that stand-in warps make. Each follows from its name alone, so a reader can check what it gets. */
 #pragma once
 
-#include <stdint.h>
+#include "proto/access.h"
+#include "proto/records.h"
 
 struct sample {
     uint32_t salt; /* Tells launches apart. */
     uint32_t block;
     uint32_t warp;
     uint32_t seq;
+    enum stream stream;
 };
 
 enum sample_pattern {
@@ -53,6 +55,16 @@ static inline uint32_t sample_seq_of(uint64_t address)
 static inline uint32_t sample_pc(struct sample sample)
 {
     return sample.seq % 7 * 16;
+}
+
+static inline unsigned sample_part(struct sample sample)
+{
+    return sample.stream == STREAM_BLOCKS ? 0 : sample.seq % RECORD_PARTS;
+}
+
+static inline struct access_stamp sample_stamp(struct sample sample)
+{
+    return (struct access_stamp){ ((uint64_t)sample.salt << 32) + 1000 * sample.seq + sample.warp, sample.block % 132 };
 }
 
 /* These three give the numbers of memory_kinds.h, and log2 of the width. */

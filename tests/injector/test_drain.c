@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "common/macros.h"
 #include "injector/channel/drain.h"
 #include "injector/threads.h"
 #include "proto/access_chunk.h"
@@ -25,21 +26,28 @@ static const int64_t PATIENCE_NS = 60 * NS_PER_S;
 static struct {
     pthread_mutex_t lock; /* A test holds it to stall the sink, as a stalled daemon does. */
     struct access_codec *codec;
-    uint32_t next_seq[MOST_LAUNCHES][WARPS];
+    uint32_t next_seq[MOST_LAUNCHES][STREAM_END][WARPS];
+    bool stamps_all;
     uint64_t wrong, skipped, lost;
     _Atomic uint64_t delivered;
 } seen = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
-static struct sample sample_of(uint32_t launch, uint32_t warp, uint32_t seq)
+static struct sample sample_of(uint32_t launch, enum stream stream, uint32_t warp, uint32_t seq)
 {
-    return (struct sample){ launch, warp / WARPS_PER_BLOCK, warp % WARPS_PER_BLOCK, seq };
+    return (struct sample){ launch, warp / WARPS_PER_BLOCK, warp % WARPS_PER_BLOCK, seq, stream };
 }
 
-static void check_access(uint32_t launch, const struct access_batch *batch, const struct access *access)
+static void check_record(uint32_t launch, enum stream stream, const struct access_batch *batch, uint32_t index)
 {
-    uint32_t warp = (access->block * WARPS_PER_BLOCK + access->warp) % WARPS, seq = sample_seq_of(access->address);
-    uint32_t *next = &seen.next_seq[launch % MOST_LAUNCHES][warp];
-    seen.wrong += seq < *next || !access_is_sample(batch, access, sample_of(launch, warp, seq));
+    const struct access *record = &batch->accesses[index];
+    uint32_t warp = (record->block * WARPS_PER_BLOCK + record->warp) % WARPS, seq = sample_seq_of(record->address);
+    uint32_t *next = &seen.next_seq[launch % MOST_LAUNCHES][stream][warp];
+    struct sample sample = sample_of(launch, stream, warp, seq);
+    seen.wrong += seq < *next || !access_is_sample(batch, record, sample);
+    if (seen.stamps_all || stream == STREAM_WARPS)
+        seen.wrong += !batch->stamps || !stamp_is_of(batch->stamps[index], sample);
+    else
+        seen.wrong += batch->stamps != NULL;
     seen.skipped += seq - *next;
     *next = seq + 1;
 }
@@ -48,13 +56,13 @@ static void check_chunk(uint32_t tag, enum stream stream, uint32_t record_count,
 {
     HOLD(&seen.lock);
     struct access_batch batch = { 0 };
-    seen.wrong += stream != STREAM_ACCESSES;
     if (!chunk.size)
         seen.lost += record_count;
-    else if (access_chunk_decode(seen.codec, chunk, &batch) || batch.count != record_count || tag % TAG_STEP)
+    else if (stream >= STREAM_END || access_chunk_decode(seen.codec, chunk, &batch) || batch.count != record_count ||
+             tag % TAG_STEP)
         seen.wrong++;
     for (uint32_t i = 0; i < batch.count; i++)
-        check_access(tag / TAG_STEP, &batch, &batch.accesses[i]);
+        check_record(tag / TAG_STEP, stream, &batch, i);
     seen.delivered += record_count;
 }
 
@@ -79,6 +87,7 @@ static int tear_down(void **state)
 struct work {
     struct rig *rig;
     uint32_t launches, first_seq, end_seq;
+    enum stream last_stream; /* It makes each of them in every stream up to this. */
     atomic_uint threads_started;
 };
 
@@ -91,25 +100,32 @@ static void *produce(void *context)
         for (uint32_t launch = 0; launch < work->launches; launch++)
             for (uint32_t warp = first_warp; warp < WARPS; warp += THREADS) {
                 argument.launch_tag = launch * TAG_STEP;
-                producer_write(&argument, warp & argument.ring_mask, sample_of(launch, warp, seq));
+                for (enum stream stream = STREAM_ACCESSES; stream <= work->last_stream; stream++)
+                    producer_write(&argument, warp & argument.ring_mask,
+                                   sample_record(sample_of(launch, stream, warp, seq)));
             }
     return NULL;
 }
 
-static void run_warps(struct rig *rig, uint32_t launches, uint32_t first_seq, uint32_t end_seq)
+static void run_work(struct work *work)
 {
-    struct work work = { rig, launches, first_seq, end_seq, 0 };
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, produce, &work), 0);
+        assert_int_equal(pthread_create(&threads[i], NULL, produce, work), 0);
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
+}
+
+static void run_warps(struct rig *rig, uint32_t launches, uint32_t first_seq, uint32_t end_seq)
+{
+    run_work(&(struct work){ rig, launches, first_seq, end_seq, STREAM_ACCESSES, 0 });
 }
 
 static struct drain *start(struct rig *rig)
 {
     struct drain *drain = NULL;
     struct failure why;
+    seen.stamps_all = rig->argument.stamps_all;
     assert_int_equal(drain_start(rig->rings, rig->argument.ring_mask + 1, check_chunk, &drain, &why), 0);
     return drain;
 }
@@ -159,6 +175,30 @@ static void test_interleaved_launches_get_their_own_records(void **state)
     assert_all_arrive_in_order(rig, MOST_LAUNCHES, 3);
 }
 
+static void assert_streams_arrive_in_order(struct rig *rig)
+{
+    const uint32_t launches = 9, records_per_warp = 100, streams = STREAM_END - STREAM_ACCESSES;
+    struct drain *drain = start(rig);
+    run_work(&(struct work){ rig, launches, 0, records_per_warp, STREAM_END - 1, 0 });
+    stop_after(drain, (uint64_t)launches * streams * WARPS * records_per_warp);
+    assert_int_equal(seen.skipped + seen.lost + rig->records.dropped, 0);
+}
+
+static void test_mixed_streams_and_launches_keep_each_warps_order(void **state)
+{
+    (void)state;
+    AUTO(free) struct rig *rig = rig_new(4, 10, 0);
+    assert_streams_arrive_in_order(rig);
+}
+
+static void test_stamps_stay_with_their_records(void **state)
+{
+    (void)state;
+    AUTO(free) struct rig *rig = rig_new(4, 10, 0);
+    rig_stamp_all(rig);
+    assert_streams_arrive_in_order(rig);
+}
+
 static void test_a_backlog_of_several_batches_is_handed_over(void **state)
 {
     (void)state;
@@ -187,7 +227,7 @@ static void test_warps_drop_and_count_while_the_sink_stalls_and_then_go_on(void 
     stop_after(drain, rig->records.produced - rig->records.dropped);
     assert_int_equal(seen.skipped, rig->records.dropped);
     for (uint32_t warp = 0; warp < WARPS; warp++)
-        assert_int_equal(seen.next_seq[0][warp], seq + 500);
+        assert_int_equal(seen.next_seq[0][STREAM_ACCESSES][warp], seq + 500);
 }
 
 static void test_records_behind_unwritten_ones_come_after_a_fault(void **state)
@@ -200,7 +240,8 @@ static void test_records_behind_unwritten_ones_come_after_a_fault(void **state)
     for (uint32_t seq = 500; seq < 510; seq += 2) {
         struct claim unwritten;
         for (uint32_t warp = 0; warp < WARPS; warp++)
-            assert_true(producer_claim(&rig->argument, warp % 4, sample_of(0, warp, seq), &unwritten));
+            assert_true(producer_claim(&rig->argument, warp % 4,
+                                       sample_record(sample_of(0, STREAM_ACCESSES, warp, seq)), &unwritten));
         run_warps(rig, 1, seq + 1, seq + 2);
     }
     assert_int_equal(seen.delivered, 500 * WARPS);
@@ -215,11 +256,23 @@ static void test_a_damaged_record_is_reported_lost_and_spares_other_launches(voi
     AUTO(free) struct rig *rig = rig_new(1, 12, 0);
     struct twin_argument other = rig->argument;
     other.launch_tag = TAG_STEP;
-    assert_true(producer_write(&other, 0, sample_of(1, 0, 0)));
+    assert_true(producer_write(&other, 0, sample_record(sample_of(1, STREAM_ACCESSES, 0, 0))));
     memset((char *)rig->cells + offsetof(struct ring_access, mask), 0, sizeof(uint32_t));
     run_warps(rig, 1, 0, 10);
     stop_after(start(rig), 1 + 10 * WARPS);
     assert_int_equal(seen.lost, 1);
+}
+
+static void test_records_of_no_known_stream_are_reported_lost(void **state)
+{
+    (void)state;
+    AUTO(free) struct rig *rig = rig_new(1, 12, 0);
+    static const enum stream UNKNOWN[] = { 0, STREAM_END, 7 };
+    for (size_t i = 0; i < LENGTH_OF(UNKNOWN); i++)
+        assert_true(producer_write(&rig->argument, 0, sample_record(sample_of(0, UNKNOWN[i], 0, 0))));
+    run_warps(rig, 1, 0, 10);
+    stop_after(start(rig), LENGTH_OF(UNKNOWN) + 10 * WARPS);
+    assert_int_equal(seen.lost, LENGTH_OF(UNKNOWN));
 }
 
 #define DRAIN_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -230,10 +283,13 @@ int main(void)
         DRAIN_TEST(test_a_tiny_ring_wraps_thousands_of_times_and_past_32_bits),
         DRAIN_TEST(test_warps_keep_their_order_over_several_tiny_rings),
         DRAIN_TEST(test_interleaved_launches_get_their_own_records),
+        DRAIN_TEST(test_mixed_streams_and_launches_keep_each_warps_order),
+        DRAIN_TEST(test_stamps_stay_with_their_records),
         DRAIN_TEST(test_a_backlog_of_several_batches_is_handed_over),
         DRAIN_TEST(test_warps_drop_and_count_while_the_sink_stalls_and_then_go_on),
         DRAIN_TEST(test_records_behind_unwritten_ones_come_after_a_fault),
         DRAIN_TEST(test_a_damaged_record_is_reported_lost_and_spares_other_launches),
+        DRAIN_TEST(test_records_of_no_known_stream_are_reported_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

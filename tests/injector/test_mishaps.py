@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from client.user import User
 from daemon.harness import query, wait_until
-from injector.lab import BOTH, TINY_RINGS, Quirk
+from injector.lab import BOTH, TINY_RINGS, Quirk, probes
 
 WORK = ["library", "launch trips=3", "sync"]
 ENDS_HERE = r"gputrace: the trace of process \d+ ends here, and the program goes on: .*\n"
@@ -61,6 +61,9 @@ def warning_of(lab, env):
         ("RING_BYTES", "1024"),
         ("RING_BYTES", str(2**32 + 4096)),
         ("STALL_MS", "soon"),
+        ("SEQ", "7:3"),
+        ("BLOCKS", "some"),
+        ("ON_FULL", "block"),
     ],
 )
 def test_a_bad_variable_is_named_once(lab, name, value):
@@ -132,6 +135,11 @@ def test_a_stopped_daemon_is_given_up(lab, daemons, shape, state):
     assert service.query("SELECT state FROM sessions") == [(state,)]
 
 
+# `stateful` has two counting blocks. A warp's 5 trips make 6 entries into them, 10 registers and 5 accesses, and it
+# has 5 records of its own.
+RECORDS_PER_WARP = 26
+
+
 def assert_right_or_explained(database, pid):
     process = "process_id = (SELECT max(id) FROM processes WHERE pid = ?)"
     causes = {cause for (cause,) in query(database, f"SELECT cause FROM diagnostics WHERE {process}", pid)}
@@ -142,10 +150,12 @@ def assert_right_or_explained(database, pid):
         if is_uncounted:
             assert (skip_reason or "results_lost") in causes
         else:
-            assert records == blocks * 5
+            assert records == blocks * RECORDS_PER_WARP
     counted = [blocks for blocks, _, is_uncounted, _ in launches if not is_uncounted]
     entries = query(database, f"SELECT total(warp_count) FROM instruction_counts WHERE pc = 0 AND {process}", pid)
     assert entries == [(sum(counted),)]
+    loads = query(database, f"SELECT total(requests) FROM memory_sites WHERE pc = 0 AND {process}", pid)
+    assert loads == entries
 
 
 @pytest.mark.parametrize(
@@ -156,13 +166,13 @@ def assert_right_or_explained(database, pid):
 def test_any_one_call_of_the_driver_may_fail(lab, daemons, background, landmarks):
     service = daemons.service()
     launches = [f"launch kernel=stateful grid={blocks} trips=5" for blocks in (1, 2, 3)]
-    steps = ["library", "attribute kernel=stateful attribute=9 value=1", *launches, "sync", "get_module", "total"]
+    attribute = "attribute kernel=stateful attribute=9 value=1"
+    steps = [*probes(), "library", attribute, *launches, "sync", "get_module", "total"]
+    environment = lab.injection(service.socket_path, "all") | TINY_RINGS | {"GPUTRACE_GUARDS": "1"}
     expected = lab.untraced(steps).stdout
 
     def fail_call(number):
-        job = lab.start(
-            [f"fail call={number} background={background}", *steps], lab.injection(service.socket_path) | TINY_RINGS
-        )
+        job = lab.start([f"fail call={number} background={background}", *steps], environment)
         result = User.finish(job)
         assert (result.returncode, result.stdout) == (0, expected), result.stderr
         assert re.fullmatch(r"(double: failed \w+\n)?", result.stderr)

@@ -3,6 +3,7 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
+#include "common/macros.h"
 #include "proto/access_chunk.h"
 
 enum {
@@ -13,24 +14,33 @@ enum {
 };
 
 static struct access accesses[ACCESS_CHUNK_MAX_RECORDS];
+static struct access_stamp stamps[ACCESS_CHUNK_MAX_RECORDS];
 static uint64_t listed[ACCESS_CHUNK_MAX_LISTED];
 static uint32_t keys[ACCESS_CHUNK_MAX_RECORDS];
 static struct access_batch batch;
 
 static struct sample numbered(uint32_t seq)
 {
-    return (struct sample){ .salt = 1, .block = UINT32_MAX - seq, .warp = seq % 32, .seq = seq };
+    return (
+        struct sample){ .salt = 1, .block = UINT32_MAX - seq, .warp = seq % 32, .seq = seq, .stream = STREAM_ACCESSES };
+}
+
+static struct sample in_stream(enum stream stream, uint32_t seq)
+{
+    struct sample sample = numbered(seq);
+    sample.stream = stream;
+    return sample;
 }
 
 static void write_one(struct rig *rig, uint32_t seq)
 {
-    assert_true(producer_write(&rig->argument, 0, numbered(seq)));
+    assert_true(producer_write(&rig->argument, 0, sample_record(numbered(seq))));
 }
 
 static struct claim claim_one(struct rig *rig, uint32_t seq)
 {
     struct claim claim;
-    assert_true(producer_claim(&rig->argument, 0, numbered(seq), &claim));
+    assert_true(producer_claim(&rig->argument, 0, sample_record(numbered(seq)), &claim));
     return claim;
 }
 
@@ -43,7 +53,7 @@ static void store_all_but(const struct claim *claim, uint32_t missing)
 
 static uint32_t read_anew(struct rig *rig)
 {
-    batch = (struct access_batch){ .accesses = accesses, .listed = listed };
+    batch = (struct access_batch){ .accesses = accesses, .stamps = stamps, .listed = listed };
     return ring_read(rig->rings, &batch, keys);
 }
 
@@ -52,6 +62,8 @@ static void assert_reads(struct rig *rig, uint32_t first_seq, uint32_t count)
     assert_int_equal(read_anew(rig), count);
     for (uint32_t i = 0; i < count; i++)
         assert_true(access_is_sample(&batch, &accesses[i], numbered(first_seq + i)));
+    for (uint32_t i = 0; i < count && rig->argument.stamps_all; i++)
+        assert_true(stamp_is_of(stamps[i], numbered(first_seq + i)));
 }
 
 static void pass_laps(struct rig *rig, uint32_t laps)
@@ -78,6 +90,58 @@ static void test_every_field_and_lane_is_read_as_written(void **state)
         assert_int_equal(ring_key_tag(keys[seq]), last_tag - seq);
 }
 
+static void assert_streams_are_told_apart(bool stamps_all)
+{
+    AUTO(free) struct rig *rig = rig_new(1, TINY_SHIFT, 0);
+    if (stamps_all)
+        rig_stamp_all(rig);
+    rig->argument.launch_tag = (1 << RING_TAG_BITS) - 1;
+    for (uint32_t seq = 0; seq < SAMPLE_PATTERNS * RECORD_PARTS; seq++)
+        for (enum stream stream = STREAM_ACCESSES; stream < STREAM_END; stream++) {
+            struct sample sample = in_stream(stream, seq);
+            assert_true(producer_write(&rig->argument, 0, sample_record(sample)));
+            stamps[0] = (struct access_stamp){ 0 };
+            assert_int_equal(read_anew(rig), 1);
+            assert_true(access_is_sample(&batch, accesses, sample));
+            assert_int_equal(ring_key_tag(keys[0]), rig->argument.launch_tag);
+            assert_int_equal(ring_key_stream(keys[0]), stream);
+            assert_int_equal(stamp_is_of(stamps[0], sample), stamps_all || stream == STREAM_WARPS);
+        }
+}
+
+static void test_every_stream_and_part_is_read_and_only_warps_are_stamped(void **state)
+{
+    (void)state;
+    assert_streams_are_told_apart(false);
+}
+
+static void test_every_stream_can_be_stamped(void **state)
+{
+    (void)state;
+    assert_streams_are_told_apart(true);
+}
+
+static void test_a_part_shares_its_word_with_the_widest_row_strides(void **state)
+{
+    (void)state;
+    static const int32_t STRIDES[] = { -1, INT32_MIN >> RING_PART_BITS, INT32_MAX >> RING_PART_BITS };
+    const uint32_t last_pc = 16 * ((1U << PROBE_SITE_INDEX_BITS) - 1);
+    AUTO(free) struct rig *rig = rig_new(1, TINY_SHIFT, 0);
+    for (size_t i = 0; i < LENGTH_OF(STRIDES); i++) {
+        struct record record = { .site = site_in_stream(STREAM_VALUES, last_pc, RECORD_PARTS - 1),
+                                 .mask = UINT32_MAX,
+                                 .row_shift = 3 };
+        for (int64_t lane = 0; lane < 32; lane++)
+            record.values[lane] = lane / 8 * STRIDES[i] + lane % 8;
+        assert_true(producer_write(&rig->argument, 0, record));
+        assert_int_equal(read_anew(rig), 1);
+        assert_int_equal(record_instruction_pc(accesses->pc), last_pc);
+        assert_int_equal(record_part(accesses->pc), RECORD_PARTS - 1);
+        for (int lane = 0; lane < 32; lane++)
+            assert_int_equal(access_lane_address(&batch, accesses, lane), record.values[lane]);
+    }
+}
+
 static void test_an_idle_reader_still_beats_its_heart(void **state)
 {
     (void)state;
@@ -88,10 +152,8 @@ static void test_an_idle_reader_still_beats_its_heart(void **state)
     assert_int_not_equal(rig->rings->cursor->heartbeat, before);
 }
 
-static void test_a_record_waits_for_whichever_cell_comes_last(void **state)
+static void assert_records_wait_for_their_last_cell(struct rig *rig)
 {
-    (void)state;
-    AUTO(free) struct rig *rig = rig_new(1, TINY_SHIFT, 0);
     /* Many laps, so that the late cell's place holds an older cell of each type. */
     for (uint32_t i = 0; i < 4000; i++) {
         uint32_t seq = i % 2 ? WIDEST : i;
@@ -105,6 +167,15 @@ static void test_a_record_waits_for_whichever_cell_comes_last(void **state)
         assert_reads(rig, seq, 1);
         assert_int_equal(rig->rings->cursor->freed, claim.position + claim.count);
     }
+}
+
+static void test_a_record_waits_for_whichever_cell_comes_last(void **state)
+{
+    (void)state;
+    AUTO(free) struct rig *rig = rig_new(1, TINY_SHIFT, 0);
+    assert_records_wait_for_their_last_cell(rig);
+    rig_stamp_all(rig);
+    assert_records_wait_for_their_last_cell(rig);
 }
 
 static void test_later_records_wait_for_an_earlier_one_however_long(void **state)
@@ -156,7 +227,7 @@ static void abandon_cells(struct rig *rig)
 {
     rig->argument.patience_polls = 3;
     uint32_t written = 0;
-    while (producer_write(&rig->argument, 0, numbered(WIDEST)))
+    while (producer_write(&rig->argument, 0, sample_record(numbered(WIDEST))))
         written++;
     assert_true(rig->rings->cursor->abandoned);
     assert_int_equal(read_anew(rig), written);
@@ -224,6 +295,7 @@ static void test_salvage_gives_each_whole_record_once_and_no_torn_one(void **sta
     (void)state;
     for (uint32_t missing = 0; missing < RING_MAX_RECORD_CELLS; missing++) {
         AUTO(free) struct rig *rig = rig_new(1, TINY_SHIFT, -3 * TINY_CELLS - missing);
+        rig_stamp_all(rig);
         pass_laps(rig, 2);
         struct claim torn = claim_one(rig, WIDEST);
         store_all_but(&torn, missing);
@@ -265,6 +337,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_field_and_lane_is_read_as_written),
+        cmocka_unit_test(test_every_stream_and_part_is_read_and_only_warps_are_stamped),
+        cmocka_unit_test(test_every_stream_can_be_stamped),
+        cmocka_unit_test(test_a_part_shares_its_word_with_the_widest_row_strides),
         cmocka_unit_test(test_an_idle_reader_still_beats_its_heart),
         cmocka_unit_test(test_a_record_waits_for_whichever_cell_comes_last),
         cmocka_unit_test(test_later_records_wait_for_an_earlier_one_however_long),

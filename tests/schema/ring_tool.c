@@ -10,7 +10,7 @@ enum {
 
 static struct ring_cell cells[1 << CELL_SHIFT];
 static struct access accesses[ACCESS_CHUNK_MAX_RECORDS];
-static uint32_t tags[ACCESS_CHUNK_MAX_RECORDS];
+static uint32_t keys[ACCESS_CHUNK_MAX_RECORDS];
 static uint64_t listed[ACCESS_CHUNK_MAX_LISTED];
 
 int main(void)
@@ -20,7 +20,7 @@ int main(void)
     struct access_batch batch = { .accesses = accesses, .listed = listed };
     if (!fread(cells, sizeof *cells, 1 << CELL_SHIFT, stdin))
         return EXIT_FAILURE;
-    ring_read(&ring, &batch, tags);
+    ring_read(&ring, &batch, keys);
     AUTO(access_codec_free) struct access_codec *codec = access_codec_new();
     struct bytes chunk;
     if (!codec || access_chunk_encode(codec, &batch, &chunk) != 0)

@@ -138,3 +138,11 @@ CUresult cuGetErrorName(CUresult error, const char **pStr)
     *pStr = NAMES[error];
     return *pStr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
+
+/* NVRTC asks any driver that it finds for this, and can do without. */
+CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
+{
+    (void)pExportTableId;
+    *ppExportTable = NULL;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}

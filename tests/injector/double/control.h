@@ -45,6 +45,18 @@ extern _Atomic int double_failing_call;
  */
 extern _Atomic bool double_fails_in_background;
 
+enum {
+    MOST_PLANTED = 64,
+};
+
+/* What twins cannot tell from their argument. Set it before the first launch. */
+extern struct double_probes {
+    uint32_t counting_blocks; /* 0 if a stripe has no other counters before those of the threads. */
+    /* What each warp adds on each trip to the counters that follow those of the counting blocks. */
+    uint64_t planted[MOST_PLANTED];
+    uint32_t event_id;
+} double_probes;
+
 /* cuda.h declares these only for programs that are compiled for per-thread default streams. */
 __typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
 __typeof__(cuLaunchKernelEx) cuLaunchKernelEx_ptsz;

@@ -89,6 +89,8 @@ bool image_kernel(const Elf64_Ehdr *image, const char *name, struct kernel_code 
     *out = (struct kernel_code){
         .name = (const char *)image_bytes(image, &image_sections(image)[table->sh_link]) + symbol->st_name,
         .signature = find_signature(image, &image_sections(image)[symbol->st_shndx]),
+        .words = image_bytes(image, &image_sections(image)[symbol->st_shndx]),
+        .instruction_count = image_sections(image)[symbol->st_shndx].sh_size / 16,
     };
     char own_attributes[256];
     snprintf(own_attributes, sizeof own_attributes, ".nv.info.%s", name);

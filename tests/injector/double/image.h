@@ -12,6 +12,8 @@ enum {
 struct kernel_code {
     const char *name;
     uint32_t signature; /* The immediate by which kernels.cu tells its variants apart. */
+    const uint32_t *words;
+    size_t instruction_count;
     uint32_t registers;
     uint32_t parameter_count;
     struct parameter {

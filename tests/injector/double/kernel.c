@@ -6,7 +6,7 @@
 
 #include "common/clock.h"
 #include "modules.h"
-#include "tests/injector/producer.h"
+#include "twin.h"
 
 static const int64_t NAP_NS = 200 * NS_PER_MS;
 
@@ -59,39 +59,6 @@ static uint64_t compute(const struct kernel_run *run)
     return use_variables(run, MIX(MIX(hash, run->job.trips), run->job.action));
 }
 
-/* The stripes share the blocks. The number of counters is not known here, so all that fit a stripe are raised. */
-static void count_blocks(const struct kernel_run *run)
-{
-    const struct slot_argument *slot = &run->argument.slot;
-    const uint32_t *block = run->shape.block;
-    uint64_t warps = shape_warps_per_block(&run->shape), absent_lanes = 32 * warps - block[0] * block[1] * block[2];
-    for (uint64_t stripe = 0; stripe <= slot->stripe_mask; stripe++) {
-        uint64_t blocks = (shape_blocks(&run->shape) + slot->stripe_mask - stripe) / (slot->stripe_mask + 1);
-        struct slot_head *records = (void *)(slot->address + stripe * slot->stripe_bytes);
-        struct slot_counter *counters = (void *)(records + 1);
-        for (size_t i = 0; i < (slot->stripe_bytes - sizeof *records) / sizeof *counters; i++) {
-            uint64_t runs = blocks * (i ? run->job.trips : 1);
-            counters[i].warps += runs * warps;
-            counters[i].absent_lanes += runs * absent_lanes;
-        }
-    }
-}
-
-/* Before a fault, the first warp's last record is left unwritten, with the other warps' behind it. */
-static void write_records(const struct kernel_run *run)
-{
-    uint32_t trips = run->job.trips, warps = shape_warps_per_block(&run->shape);
-    for (uint32_t seq = 0; seq < trips; seq++)
-        for (uint32_t warp = 0; warp < shape_warps(&run->shape); warp++) {
-            struct sample sample = { trips, warp / warps, warp % warps, seq };
-            uint32_t ring = warp & run->argument.ring_mask;
-            if (run->job.action == ACTION_FAULT && seq + 1 == trips && !warp)
-                producer_claim(&run->argument, ring, sample, &(struct claim){ 0 });
-            else
-                producer_write(&run->argument, ring, sample);
-        }
-}
-
 static void act(const struct job *job, CUcontext context)
 {
     if (job->action == ACTION_NAP)
@@ -108,13 +75,13 @@ void kernel_execute(const struct kernel_run *run)
 {
     int64_t start_ns = clock_epoch_ns();
     CUcontext context = run->function->module->context;
-    if (run->argument.cells)
-        write_records(run);
+    if (run->is_twin)
+        twin_begin(run);
     act(&run->job, context);
     if (context->fault)
         return;
     if (run->is_twin)
-        count_blocks(run);
+        twin_end(run);
     run->job.outcome->digest += compute(run);
     if (run->ticket)
         double_observer->time_kernel(run->ticket, start_ns, clock_epoch_ns());

@@ -1,4 +1,4 @@
-/* What stands in for a kernel's run. No SASS is executed: a twin does on the CPU what its probes would. */
+/* What stands in for a kernel's run. No SASS is executed. */
 #pragma once
 
 #include "injector/probes/ring_layout.h"
@@ -21,8 +21,4 @@ struct kernel_run {
 /* Opens the launch's activity record. */
 void kernel_announce(struct kernel_run *run, uint32_t stream_id);
 
-/*
- * In a twin, each warp runs the first counting block once, and every other one `trips` times. If it has rings, each
- * warp also writes `trips` of the records in samples.h, salted with that number.
- */
 void kernel_execute(const struct kernel_run *run);

@@ -125,6 +125,19 @@ static CUresult set_failure(const char *step)
     return CUDA_SUCCESS;
 }
 
+static CUresult describe_probes(const char *step)
+{
+    double_probes.counting_blocks = step_number(step, "counting_blocks", 0);
+    double_probes.event_id = step_number(step, "event", 0);
+    return CUDA_SUCCESS;
+}
+
+static CUresult plant_counter(const char *step)
+{
+    double_probes.planted[step_number(step, "counter", 0)] = step_number(step, "amount", 0);
+    return CUDA_SUCCESS;
+}
+
 static CUresult wait_for_line(const char *step)
 {
     (void)step;
@@ -260,6 +273,8 @@ static const struct {
     { "load_function", load_function },
     { "module", load_module },
     { "pause", wait_for_line },
+    { "plant", plant_counter },
+    { "probes", describe_probes },
     { "quirks", set_quirks },
     { "release", release },
     { "reset", reset },
