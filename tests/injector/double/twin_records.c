@@ -1,6 +1,6 @@
 /*
- * Writes a twin's records. Its code shows which streams it has probes for, since each call of the recorder moves a site
- * into a register. lab.py has the same story as rows.
+ * Writes a twin's records. Its code shows which streams it has probes for, since each call of the recorder has its site
+ * as an immediate.
  */
 #include "modules.h"
 #include "tests/injector/producer.h"
@@ -8,6 +8,7 @@
 
 enum {
     MOVE_VALUE_OPCODE = 0x802,
+    ADD_VALUE_OPCODE = 0x810,
     MOST_BLOCK_SITES = 16,
     STORE_PC = 0xb0, /* In the kernel `plain`. */
     SITE_INDEX_MASK = (1 << PROBE_SITE_INDEX_BITS) - 1,
@@ -46,7 +47,8 @@ static struct sites find_sites(const struct kernel_code *code)
 {
     struct sites sites = { 0 };
     for (const uint32_t *words = code->words; words < code->words + 4 * code->instruction_count; words += 4) {
-        enum stream stream = (words[0] & 0xfff) == MOVE_VALUE_OPCODE ? stream_of(words[1]) : 0;
+        uint32_t opcode = words[0] & 0xfff;
+        enum stream stream = opcode == MOVE_VALUE_OPCODE || opcode == ADD_VALUE_OPCODE ? stream_of(words[1]) : 0;
         sites.streams |= 1U << stream;
         if (stream == STREAM_BLOCKS && sites.block_count < MOST_BLOCK_SITES)
             sites.blocks[sites.block_count++] = words[1];
@@ -125,7 +127,7 @@ static void write_event(struct warp *warp)
     write_part(warp, site_in_stream(STREAM_EVENTS, STORE_PC, 2), 6, 0, UINT64_MAX);
 }
 
-/* The lanes leave in two groups: lane 0 with a share of 10 times the trips, and lane 1 with the warp's index. */
+/* The lanes leave in two groups: lane 0 with a share of 10 for each trip, then the rest with the warp's index. */
 static void write_exits(struct warp *warp)
 {
     warp->has_dropped = false;
@@ -159,7 +161,7 @@ static void for_each_warp(const struct kernel_run *run, const struct sites *site
                                   twin_warp_mask(run, i % warps), trip, false });
 }
 
-/* Each stripe notes a later start than the one after it. */
+/* The last stripe has the earliest start. */
 static void note_start(const struct slot_argument *slot)
 {
     for (uint64_t stripe = 0; stripe <= slot->stripe_mask; stripe++) {
