@@ -1,20 +1,34 @@
 /*
  * Rewrites each kernel of a cubin, or those named, and prints a line of JSON for it. With a folder, it writes each
- * twin there. The probe is the function `record`, unless another is named.
+ * twin there. The GPUTRACE_* variables say what to collect. The recorder is the function `record`, unless another is
+ * named.
  *
- *     rewrite_tool CUBIN auto|uniform|spare|spill REGISTER_LIMIT PROBE_CUBIN[:NAME]|- [FOLDER [KERNEL...]]
+ *     rewrite_tool CUBIN auto|uniform|spare|spill REGISTER_LIMIT RECORDS[:NAME]|RECORDS,NOTES|- [FOLDER [KERNEL...]]
  */
 #include <string.h>
 
 #include "injector/probes/ring_layout.h"
-#include "sass/access_probe.h"
-#include "sass/recorder.h"
+#include "sass/probe_set.h"
 #include "sass/rewriter.h"
 #include "tests/sass/read_file.h"
 
 enum {
     FIRST_KERNEL_ARGUMENT = 6
 };
+
+struct setup {
+    struct selection selection;
+    struct buffer records, notes;
+    struct routines routines;
+};
+
+static void setup_release_auto(struct setup *setup)
+{
+    routines_release(&setup->routines);
+    buffer_release(&setup->records);
+    buffer_release(&setup->notes);
+    selection_release(&setup->selection);
+}
 
 static int write_twin(struct cubin_edit *edit, const char *folder, uint32_t symbol, struct failure *why)
 {
@@ -31,17 +45,26 @@ static int write_twin(struct cubin_edit *edit, const char *folder, uint32_t symb
     return fclose(file);
 }
 
-static int rewrite(const struct cubin *cubin, struct rewrite_request request, const char *folder, struct failure *why)
+static int rewrite(const struct cubin *cubin, struct rewrite_request request, const struct setup *setup,
+                   const char *folder, struct failure *why)
 {
     AUTO(cfg_free) struct cfg *cfg = NULL;
-    AUTO(free) struct counting_block *blocks = NULL;
+    AUTO(measures_release) struct measures measures = { 0 };
+    AUTO(probe_set_release) struct probe_set probes = { 0 };
     AUTO(cubin_edit_free) struct cubin_edit *edit = NULL;
-    struct rewrite_result result;
+    struct probe_choice choice = { .collectors = setup->selection.collectors,
+                                   .timestamps = setup->selection.timestamps };
     int err = cfg_build(cubin, request.kernel, &cfg, why)
-                  ?: counting_blocks_find(cfg, &request.scope, &blocks, &request.block_count)
+                  ?: measures_find(cfg, &setup->selection, 0, &measures)
+                  ?: probe_set_init(&probes, choice, &measures, &setup->routines)
                   ?: cubin_edit_begin(cubin, request.kernel, &edit);
     request.cfg = cfg;
-    request.blocks = blocks;
+    request.blocks = measures.blocks;
+    request.block_count = measures.block_count;
+    request.scope = measures.scope;
+    request.probes = probes.list;
+    request.probe_count = probes.count;
+    struct rewrite_result result;
     err = err ?: rewrite_kernel(&request, edit, &result, why);
     err = err ?: write_twin(edit, folder, request.kernel->symbol, why);
     if (!err)
@@ -50,12 +73,17 @@ static int rewrite(const struct cubin *cubin, struct rewrite_request request, co
     return err;
 }
 
-static int open_probe(char *argument, struct buffer *image, struct compiled_probe **out, struct failure *why)
+static int open_routines(char *argument, struct setup *setup, struct failure *why)
 {
     if (strcmp(argument, "-") == 0)
         return 0;
-    const char *path = strsep(&argument, ":");
-    return read_file(path, image) ?: compiled_probe_open(buffer_bytes(image), argument ?: "record", out, why);
+    char *name = strsep(&argument, ",");
+    int err = read_file(strsep(&name, ":"), &setup->records);
+    struct bytes records = buffer_bytes(&setup->records);
+    if (!argument)
+        return err ?: compiled_probe_open(records, name ?: "record", &setup->routines.code[ROUTINE_RECORD], why);
+    err = err ?: read_file(argument, &setup->notes);
+    return err ?: routines_open(records, buffer_bytes(&setup->notes), &setup->routines, why);
 }
 
 static bool is_chosen(const char *name, int argc, char **argv)
@@ -68,24 +96,18 @@ static bool is_chosen(const char *name, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    AUTO(buffer_release) struct buffer image = { 0 }, probe_image = { 0 };
+    AUTO(buffer_release) struct buffer image = { 0 };
     AUTO(cubin_free) struct cubin *cubin = NULL;
-    AUTO(compiled_probe_free) struct compiled_probe *probe = NULL;
+    AUTO(setup_release) struct setup setup = { 0 };
     struct failure why = { "cannot read the arguments" };
     if (argc < 5 || read_file(argv[1], &image) || cubin_open(buffer_bytes(&image), &cubin, &why) ||
-        open_probe(argv[4], &probe_image, &probe, &why)) {
+        selection_read_environment(&setup.selection, &why) || open_routines(argv[4], &setup, &why)) {
         fprintf(stderr, "%s\n", why.message);
         return 1;
     }
-    struct recorder recorder;
-    recorder_init(&recorder, probe);
-    struct caller accesses = { { .kind = &ACCESS_PROBE }, &recorder };
-    struct probe *probes[] = { &recorder.probe, &accesses.probe };
     struct cubin_function kernel;
     struct rewrite_request request = {
         .kernel = &kernel,
-        .probes = probes,
-        .probe_count = probe ? 2 : 0,
         .argument_bytes = sizeof(struct twin_argument),
         .register_limit = strtoul(argv[3], NULL, 10),
         .tier_is_forced = strcmp(argv[2], "auto") != 0,
@@ -98,7 +120,7 @@ int main(int argc, char **argv)
             continue;
         printf("{\"name\": \"%s\", \"symbol\": %u, \"own_registers\": %u, ", kernel.name, kernel.symbol,
                kernel.registers);
-        if (rewrite(cubin, request, argv[5], &why))
+        if (rewrite(cubin, request, &setup, argv[5], &why))
             printf("\"error\": \"%s\"", why.message);
         puts("}");
     }

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from twin_layout import EMITTED
 from twin_listing import LINE, Cubin
+from twin_request import Request
 from twin_workshop import Workshop, assert_sound, extract_cubins
 
 FULL = os.environ.get("GPUTRACE_TEST_FULL") == "1"
@@ -124,14 +125,25 @@ def test_library_kernels_all_rewrite(shop, library_cubins):
     assert not refusals, "\n".join(f"{count} under {setup}" for setup, count in refusals.most_common())
 
 
-def test_twins_of_library_kernels_are_sound(shop, library_cubins):
-    """One kernel from each of some cubins, since those of one cubin are much alike."""
+def one_kernel_of_each(cubins, count, most_bytes):
+    """Those of one cubin are much alike."""
     generator, chosen = random.Random(1), {}
-    for cubin in shuffled(library_cubins):
-        names = [name for name, size in Cubin(cubin).code_sizes().items() if size <= CHECKED_CODE_BYTES]
+    for cubin in shuffled(cubins):
+        names = [name for name, size in Cubin(cubin).code_sizes().items() if size <= most_bytes]
         if names:
             chosen[cubin] = [generator.choice(names)]
-        if len(chosen) == CHECKED_LIBRARY_KERNELS:
+        if len(chosen) == count:
             break
+    return chosen
+
+
+def test_twins_of_library_kernels_are_sound(shop, library_cubins):
+    chosen = one_kernel_of_each(library_cubins, CHECKED_LIBRARY_KERNELS, CHECKED_CODE_BYTES)
     for tier, traces in [("auto", False), ("auto", True), ("spill", False), ("spill", True)]:
         assert_sound(shop.twins(chosen, tier, traces))
+
+
+def test_a_library_kernel_is_sound_under_every_stream(shop, library_cubins):
+    chosen = one_kernel_of_each(library_cubins, 1, 1 << 12)
+    for tier in "spare", "spill":
+        assert_sound(shop.twins(chosen, tier, Request("accesses,instructions,values,warps,positions")))

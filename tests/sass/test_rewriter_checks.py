@@ -1,34 +1,35 @@
 """Damages sound twins, to show that the checks would notice each kind of fault."""
 
-import re
 from dataclasses import replace
+from functools import partial
 
 import pytest
+import twin_damage
+from twin_damage import (
+    BRANCH_DISTANCE,
+    DESTINATION,
+    GUARD,
+    NEVER,
+    NO_SCOREBOARD,
+    OFFSET,
+    READ_SCOREBOARD,
+    REUSE,
+    STALL,
+    VALUE,
+    WAITS,
+    assert_hazard,
+    emitted,
+    sound_twin,
+)
 from twin_effects import check_effects, check_resources
-from twin_hazards import Hazards, check_counted_scoreboards
-from twin_layout import EMITTED, Twin, check_instructions, check_returns
-from twin_workshop import Workshop, assert_sound
-
-GUARD, DESTINATION, VALUE, OFFSET, BRANCH_DISTANCE = (12, 4), (16, 8), (32, 32), (40, 24), (16, 8)
-STALL, READ_SCOREBOARD, WAITS, REUSE = (105, 4), (113, 3), (116, 6), (122, 4)
-NEVER, NO_SCOREBOARD = 15, 7
-
-
-def changed(word, field, change):
-    first, width = field
-    mask = (1 << width) - 1
-    return word & ~(mask << first) | (change(word >> first & mask) & mask) << first
+from twin_hazards import check_counted_scoreboards
+from twin_layout import Twin, check_instructions, check_returns
+from twin_workshop import Workshop
 
 
 @pytest.fixture(scope="module")
 def shop(build_dir, tmp_path_factory):
     return Workshop(build_dir, tmp_path_factory.mktemp("twins"))
-
-
-def sound_twin(shop, *request):
-    report = shop.hard_twin(*request)
-    assert_sound([report])
-    return report["twin"]
 
 
 @pytest.fixture(scope="module")
@@ -43,21 +44,7 @@ def counted(shop):
 
 @pytest.fixture(scope="module")
 def damage(shop):
-    def damage(twin, places, field, change):
-        assert places
-        return shop.damaged(twin, {index: changed(twin.code[index].word, field, change) for index in places})
-
-    return damage
-
-
-def emitted(twin, pattern):
-    places = (index for trampoline in twin.trampolines for index in trampoline.whole)
-    return [index for index in places if twin.authors[index] == EMITTED and re.match(pattern, twin.code[index].text)]
-
-
-def assert_hazard(twin, pattern):
-    found = list(Hazards(twin))
-    assert any(re.fullmatch(pattern, hazard) for hazard in found), found
+    return partial(twin_damage.damage, shop)
 
 
 def test_a_spilled_address_that_is_stored_before_it_has_loaded_is_a_hazard(spilled, damage):
@@ -68,7 +55,7 @@ def test_a_spilled_address_that_is_stored_before_it_has_loaded_is_a_hazard(spill
 
 
 def test_a_register_that_is_reused_before_it_is_saved_is_a_hazard(spilled, damage):
-    twin = damage(spilled, emitted(spilled, r"S2R .*SMID"), WAITS, lambda _: 0)
+    twin = damage(spilled, emitted(spilled, r"S2R .*LTMASK"), WAITS, lambda _: 0)
     assert_hazard(twin, r"S2R .* meets R\d+, still being read by STL.*")
 
 

@@ -55,6 +55,21 @@ extern "C" __global__ void __launch_bounds__(256, 1) warp_groups(volatile int *d
     out[threadIdx.x] = sum;
 }
 
+/* It names more registers than it declares, as the warps that multiply in a library's kernel do. */
+extern "C" __global__ void __launch_bounds__(1024, 1) outgrows_its_registers(float4 *data)
+{
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 80;");
+    float4 held[17];
+#pragma unroll
+    for (float4 &each : held)
+        asm volatile("ld.volatile.global.v4.f32 {%0, %1, %2, %3}, [%4];"
+                     : "=f"(each.x), "=f"(each.y), "=f"(each.z), "=f"(each.w)
+                     : "l"(data));
+#pragma unroll
+    for (int i = 0; i < 17; i++)
+        __stcg(data + i + threadIdx.x, held[i]);
+}
+
 /* The wait counts the copies on a scoreboard, which no probe may then add to. */
 extern "C" __global__ void async_copies(int *data, int count)
 {

@@ -119,11 +119,11 @@ def expected_inputs(lane, index, instruction):
     return family_of(instruction)(Calls(lane, index, instruction))
 
 
-def stored_input(lane, start):
+def stored_input(lane, start, may_be_copy=True):
     """As expected_inputs has it, from the probe_input at `start`."""
     low, high, site, enabled = (lane.local[start + offset] for offset in (0, 4, 16, 20))
     offsets = []
-    if site >> WIDTH_SHIFT & 7 == WIDTH_OF_COPY:
+    if may_be_copy and site >> WIDTH_SHIFT & 7 == WIDTH_OF_COPY:
         dimensions = lane.local[start + COPY_FORM] & 7
         offsets = [COPY_FORM, COPY_EXTENT, *range(COPY_COORDINATES, COPY_COORDINATES + 4 * dimensions, 4)]
         offsets += [COPY_DESCRIPTOR, COPY_DESCRIPTOR + 4] * bool(dimensions)

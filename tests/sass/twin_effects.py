@@ -3,8 +3,18 @@
 import re
 from collections import Counter
 
-from twin_accesses import expected_inputs, family_of, stored_input
-from twin_lane import STACK_TOP, STRIPE_ADDRESS, WORD, Lane, address_terms
+from twin_calls import WARP_EXIT, Expectations, comparable, leaves, read_call
+from twin_hazards import LOADS_STACK_TOP
+from twin_lane import (
+    STACK_TOP,
+    STRIPE_ADDRESS,
+    STRIPE_BYTES,
+    TALLY_DEPTH_OFFSET,
+    UNREAD_STRIPE_ADDRESS,
+    WORD,
+    Lane,
+    address_terms,
+)
 from twin_listing import WORD_BYTES
 
 HIDDEN_REGISTERS = 2
@@ -16,7 +26,8 @@ FRAME_BYTES = 0x48  # What the model takes the kernel's own frame to be: aligned
 
 # From slot.h and probe_abi.h.
 FIRST_COUNTER, COUNTER_BYTES, ABSENT_LANES = 32, 16, 8
-INPUT_RETURN_PC = 8
+INPUT_RETURN_PC, INPUT_HAS_DROPPED = 8, 64
+TALLY_BYTES = 16
 
 
 def argument_offset(twin):
@@ -36,74 +47,128 @@ def kernel_registers(twin):
     return sorted(declared.union(*(instruction.touches for instruction in twin.original)) - {"R1"})
 
 
-def is_traceable(twin, index):
-    return bool(family_of(twin.original[index])) and index not in twin.collective_insides
+def scratch_bytes(twin):
+    """How far below the stack pointer probes may reach."""
+    return added_stack_bytes(twin) - TALLY_BYTES * twin.request.collects("warps")
+
+
+def may_misalign_stack(instruction):
+    """alloca takes a number of bytes from the stack pointer, and a later instruction rounds that down."""
+    return "R1" in instruction.reads and len(instruction.reads) > 1
 
 
 class Walk:
     """One lane's way through every block in turn. Lane 0 leads each warp that it is in, and lane 31 none."""
 
-    def __init__(self, twin, lane_number):
+    def __init__(self, twin, lane_number, thread_block=None):
         self.twin, self.lane = twin, Lane(lane_number, argument_offset(twin))
         self.kept = kernel_registers(twin)
         self.changing = [name for name in self.kept if "P" in name]
         self.trampolines = {trampoline.site: trampoline for trampoline in twin.trampolines}
         self.last_moved = {each.site + len(each.moved) - 1: each for each in twin.trampolines}
-        self.probe_stores = [twin.code[index] for index in twin.probe if twin.code[index].mnemonic == "STL"]
-        self.expected, self.inputs = Counter(), []
+        self.expect, self.counts, self.calls = Expectations(twin, self.lane), Counter(), []
+        self.stripe, self.has_dropped = STRIPE_ADDRESS, {}
         self.lane.scramble(self.kept)
+        if thread_block is not None:
+            self.lane.enter_block(thread_block, twin.request.blocks)
+            self.stripe = STRIPE_ADDRESS if thread_block in twin.request.blocks else UNREAD_STRIPE_ADDRESS
+        tally_depth = FRAME_BYTES + added_stack_bytes(twin)
+        self.lane.constants[argument_offset(twin) + TALLY_DEPTH_OFFSET] = tally_depth
+        self.tally = range(STACK_TOP - tally_depth, STACK_TOP - FRAME_BYTES - scratch_bytes(twin))
 
     def run(self):
         blocks = list(enumerate(self.twin.blocks))
         exits = [(number, block) for number, block in blocks[1:] if self.twin.original[block[-1]].mnemonic == "EXIT"]
         for number, block in blocks + exits[-1:]:
             self.visit(number, block)
+            if number == 0 and self.tally:
+                self.bring_tally_near_a_carry()
+
+    def bring_tally_near_a_carry(self):
+        expect = self.expect
+        for place, field in [(0, "instructions"), (8, "instructions_led")][: 2 - bool(self.lane.number)]:
+            self.lane.local[self.tally[place]] += WORD - getattr(expect, field)
+            setattr(expect, field, WORD)
 
     def visit(self, number, block):
-        lane = self.lane
+        twin, lane = self.twin, self.lane
         absent = lane.random.sample(range(1, 31), number % 31)
         lane.active = WORD - sum(1 << each for each in absent)
-        if lane.number == 0:
-            counter = STRIPE_ADDRESS + FIRST_COUNTER + number * COUNTER_BYTES
-            self.expected.update({counter: 1, counter + ABSENT_LANES: len(absent)})
+        if lane.number == 0 and (number == 0 or twin.request.selects(block[0])):
+            counter = self.stripe + FIRST_COUNTER + number * COUNTER_BYTES
+            self.counts.update({counter: 1, counter + ABSENT_LANES: len(absent)})
+        if block[0] in twin.collective_insides:
+            self.run_after(block[-1], self.expect.at_block(block))
+            return
         for index in block:
-            if index in self.trampolines:
-                self.take(self.trampolines[index])
-            elif self.twin.probe:
-                assert not is_traceable(self.twin, index), f"{self.twin.describe(index)} is not traced"
-            if trampoline := self.last_moved.get(index):
-                self.run_probes(range(trampoline.moved.stop, trampoline.whole.stop - 1))
-        last = self.twin.original[block[-1]]
-        if last.mnemonic == "EXIT" and lane.passes(last):
-            assert +lane.added == +self.expected, self.describe_miscount()
-        if last.leaves_the_kernel:
+            self.run_before(index, block)
+            if leaves(lane, twin.original[index]):
+                self.check_counts()
+            passed = self.execute(twin.original[index])
+            self.run_after(index, self.expect.after(index, passed))
+        if twin.original[block[-1]].leaves_the_kernel:
             lane.scramble(sorted(lane.registers.keys() - {"R1"}))
 
-    def describe_miscount(self):
-        added, expected = self.lane.added, self.expected
-        address = min(address for address in {*added, *expected} if added[address] != expected[address])
-        number, field = divmod(address - STRIPE_ADDRESS - FIRST_COUNTER, COUNTER_BYTES)
-        return f"block {number} counts {added[address]} {'absent lanes' if field else 'warps'}, not {expected[address]}"
+    def check_counts(self):
+        """Other probes' counters follow the blocks'."""
+        added, end = self.lane.added, self.stripe + FIRST_COUNTER + len(self.twin.blocks) * COUNTER_BYTES
+        assert all(0 <= address - self.stripe < STRIPE_BYTES for address in added), "it counts in the wrong stripe"
+        has_others = self.twin.request.guards or self.twin.request.collects("memory")
+        for address in sorted(each for each in {*added, *self.counts} if each < end or not has_others):
+            number, field = divmod(address - self.stripe - FIRST_COUNTER, COUNTER_BYTES)
+            assert added[address] == self.counts[address], (
+                f"block {number} counts {added[address]} {'absent lanes' if field else 'warps'}, "
+                f"not {self.counts[address]}"
+            )
 
-    def take(self, trampoline):
-        twin, lane, site = self.twin, self.lane, trampoline.site
-        own = twin.original[site]
-        lane.scramble(self.changing)
-        if own.mnemonic == "EXIT" and own.guard and lane.number == 0:
+    def execute(self, own):
+        """Gives the results of one of the kernel's instructions new values, and says whether its guard held."""
+        lane, passed = self.lane, bool(self.lane.passes(own))
+        if passed:
+            lane.scramble(sorted(own.writes - {"R1"}))
+            if own.overwrites_guard:
+                lane.set(own.guard.lstrip("!"), own.guard[0] == "!")
+        if passed and "R1" in own.writes:
+            depth = 0 if LOADS_STACK_TOP.search(own.text) else lane.random.choice([FRAME_BYTES, FRAME_BYTES - 8])
+            lane.set("R1", STACK_TOP - depth + 4 * may_misalign_stack(own))
+            self.forget_scratch()
+        return passed
+
+    def forget_scratch(self):
+        self.lane.local = {place: value for place, value in self.lane.local.items() if place in self.tally}
+
+    def run_before(self, index, block):
+        lane, own, trampoline = self.lane, self.twin.original[index], self.trampolines.get(index)
+        if trampoline:
+            lane.scramble(self.changing)
+            self.forget_scratch()
+        if own.guard and lane.number == 0 and (own.mnemonic == "EXIT" or own.overwrites_guard):
             lane.set(own.guard.lstrip("!"), own.guard[0] != "!")
-        traced = twin.probe and is_traceable(twin, site)
-        expected, self.inputs = expected_inputs(lane, site, own) if traced else [], []
-        self.run_probes(range(trampoline.whole.start, trampoline.moved.start), is_entry=site == 0)
-        assert self.inputs == expected, f"the probe is told the wrong things about {own}"
-        if site == 0:
-            lane.set("R1", STACK_TOP - FRAME_BYTES)
+        expected = [
+            *(self.expect.at_entry() if index == 0 else ()),
+            *(self.expect.at_block(block) if index == block[0] else ()),
+            *self.expect.before(index),
+        ]
+        self.run_probes(range(trampoline.whole.start, trampoline.moved.start) if trampoline else [], index == 0)
+        self.check_calls(index, expected)
+
+    def run_after(self, index, expected):
+        if trampoline := self.last_moved.get(index):
+            self.run_probes(range(trampoline.moved.stop, trampoline.whole.stop - 1))
+        self.check_calls(index, list(expected))
+
+    def check_calls(self, index, expected):
+        calls, self.calls = self.calls, []
+        assert comparable(calls) == comparable(expected), (
+            f"the probe is told the wrong things about {self.twin.original[index]}: {calls}, not {expected}"
+        )
 
     def run_probes(self, places, is_entry=False):
+        """At the entry, the stack pointer and the predicates hold nothing yet. A misaligned one may be rounded down."""
         if not places:
             return
         twin, lane = self.twin, self.lane
-        before = {name: lane.get(name) for name in self.kept} | {"R1": STACK_TOP if is_entry else lane.get("R1")}
-        lane.local.clear()
+        before = {name: lane.get(name) for name in [*self.kept, "R1"]}
         resume = 0
         for index in places:
             instruction = twin.code[index]
@@ -115,37 +180,58 @@ class Walk:
                 resume = twin.target(index) if lane.passes(instruction) else 0
             else:
                 lane.step(instruction)
-        lost = [name for name, value in before.items() if lane.get(name) != value and not (is_entry and name == "R1")]
+        before["R1"] &= lane.get("R1") | -8
+        lost = [name for name, value in before.items() if lane.get(name) != value]
+        lost = [name for name in lost if not (is_entry and (name == "R1" or name[0] == "P"))]
         assert not lost, f"the probe from {twin.describe(places[0])} changes the kernel's {lost}"
-        stack = range(before["R1"] - added_stack_bytes(twin), before["R1"])
-        assert all(place in stack for place in lane.local), f"{twin.describe(places[0])} stores outside the added stack"
+        stack = range(lane.get("R1") - scratch_bytes(twin), lane.get("R1"))
+        assert all(place in stack or place in self.tally for place in lane.local), (
+            f"{twin.describe(places[0])} stores outside the added stack"
+        )
 
     def call_probe(self, index):
-        """The linked probe is taken to spoil whatever it writes. Its last two instructions fetch the way back."""
-        twin, lane = self.twin, self.lane
-        fetch, back = (twin.code[place] for place in twin.probe[-2:])
+        """A routine is taken to spoil whatever it writes. Its last two instructions fetch the way back."""
+        twin, lane, routine = self.twin, self.lane, self.twin.callee(index)
+        fetch, back = (twin.code[place] for place in routine.places[-2:])
         start = lane.address(fetch, fetch.operands[1]) - INPUT_RETURN_PC
-        self.inputs.append(stored_input(lane, start))
-        lane.scramble(sorted(twin.probe_writes))
-        for store in self.probe_stores:
+        call = read_call(routine.name, lane, start)
+        self.calls.append(call)
+        has_dropped = self.drop_by_chance(call, lane.local.get(start + INPUT_HAS_DROPPED))
+        lane.scramble(sorted(routine.writes))
+        for store in routine.stores:
             lane.step(store)
+        if routine.name == "record":
+            lane.local[start + INPUT_HAS_DROPPED] = has_dropped
         lane.step(fetch)
-        return_pc = lane.get_pair(back.operands[0]) + twin.target(twin.probe[-1]) * WORD_BYTES
+        return_pc = lane.get_pair(back.operands[0]) + twin.target(routine.places[-1]) * WORD_BYTES
         assert return_pc == (index + 1) * WORD_BYTES, f"{twin.describe(index)} is returned from to {return_pc:#x}"
+
+    def drop_by_chance(self, call, told):
+        """A later part must be told whether the one before it was dropped. A warp's exit starts afresh."""
+        starts_exit = (call.to, call.part) == ("warps", WARP_EXIT)
+        expected = self.has_dropped[call.to] if call.part and not starts_exit else 0
+        moves_stack = call.to == "values" and "R1" in self.twin.original[call.index].writes
+        assert not call.part or told == expected or (moves_stack and told == 0), f"{call} misses an earlier drop"
+        self.has_dropped[call.to] = (told if call.part else 0) or int(self.lane.random.random() < 0.3)
+        return self.has_dropped[call.to]
 
 
 def check_effects(twin):
-    for lane_number in (0, 31):
-        Walk(twin, lane_number).run()
+    """Under --blocks, the leader runs in the last selected thread block and in the one at each side of them."""
+    blocks = twin.request.blocks
+    walks = [(0, blocks[-1]), (31, blocks[0]), (0, blocks.start - 1), (0, blocks.stop)] if blocks else [(0,), (31,)]
+    for walk in walks:
+        Walk(twin, *walk).run()
 
 
 def check_resources(twin):
     """What appended code names is declared, and is there whatever the kernel has done to its registers meanwhile."""
     appended = {instruction for index, instruction in enumerate(twin.code) if twin.is_appended(index)}
-    highest = max(int(name[1:]) for instruction in appended for name in instruction.touches if name[0] == "R")
+    written = frozenset().union(*(instruction.writes for instruction in appended))
+    read = frozenset().union(*(instruction.reads for instruction in appended)).difference(kernel_registers(twin))
+    highest = max(int(name[1:]) for name in written | read if name[0] == "R")
     assert highest + HIDDEN_REGISTERS < twin.after.registers <= 255, f"R{highest} is not declared"
     assert twin.after.registers >= twin.before.registers
-    written = frozenset().union(*(instruction.writes for instruction in appended))
     for own in twin.original:
         if own.mnemonic == "USETMAXREG":
             assert twin.after.registers == twin.before.registers
@@ -171,10 +257,11 @@ def background_registers(instruction):
 
 def check_addresses(twin, instruction):
     if instruction.mnemonic in ("LDL", "STL"):
-        base, offset = address_terms(next(operand for operand in instruction.operands if "[" in operand))
+        base, offset, *_ = *address_terms(next(operand for operand in instruction.operands if "[" in operand)), "0"
         size = 8 if "64" in instruction.modifiers else 4
-        added_bytes = added_stack_bytes(twin)
-        assert base == "R1" and -added_bytes <= int(offset, 16) <= -size, f"{instruction} is outside the added stack"
+        is_scratch = base == "R1" and -scratch_bytes(twin) <= int(offset, 16) <= -size
+        may_be_tally = base != "R1" and twin.request.collects("warps")  # A walk sees where that is.
+        assert is_scratch or may_be_tally, f"{instruction} is outside the added stack"
         assert int(offset, 16) % size == 0 and "128" not in instruction.modifiers, f"{instruction} is misaligned"
     elif found := re.search(r"c\[(\w+)\]\[(-?0x\w+)\]", instruction.text):
         offset = int(found[2], 16) & 0xFFFF

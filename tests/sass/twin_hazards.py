@@ -25,7 +25,6 @@ class Hazards:
     def __init__(self, twin):
         self.twin, self.code, self.authors = twin, twin.code, twin.authors
         self.return_places = [index + 1 for index, each in enumerate(twin.original) if each.mnemonic == "CALL"]
-        self.probe_touches = twin.probe_reads | twin.probe_writes
         self.live = self._reachable()
         self.successors = {index: self._successors(index) for index in self.live}
         self.appended_touches = frozenset().union(
@@ -55,7 +54,8 @@ class Hazards:
         instruction = self.code[index]
         returns_from_probe = instruction.mnemonic == "RET" and self.authors[index] == EMITTED
         if self.twin.calls_probe(index):
-            met = registers & (self.probe_touches if is_write else self.twin.probe_writes)
+            callee = self.twin.callee(index)
+            met = registers & (callee.reads | callee.writes if is_write else callee.writes)
         elif returns_from_probe or (instruction.leaves_the_kernel and self.authors[producer] != KERNEL):
             met = registers
         else:
@@ -96,13 +96,14 @@ class Hazards:
             met = self._met(index, registers, is_write, producer)
             if met and not self._compiler_knows(producer, index):
                 yield index, met, "written" if is_write else "read"
-            elif not (self.twin.calls_probe(index) and scoreboards & self._probe_waits()):
+            elif not (self.twin.calls_probe(index) and scoreboards & self._probe_waits(index)):
                 scoreboards |= self._cover(producer, index, is_write)
                 work += [(place, scoreboards, registers - met, False) for place in self.successors[index]]
 
-    def _probe_waits(self):
+    def _probe_waits(self, call):
         """What the probe waits for whichever way it goes: the waits of its last two instructions."""
-        return self.code[self.twin.probe[-2]].waits | self.code[self.twin.probe[-1]].waits
+        fetch, back = self.twin.callee(call).places[-2:]
+        return self.code[fetch].waits | self.code[back].waits
 
     def _latency(self, producer, register, consumer):
         first = self.code[producer]

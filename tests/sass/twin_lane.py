@@ -12,6 +12,9 @@ ZEROS, ONES = ("RZ", "URZ"), ("PT", "UPT")
 STACK_TOP_OFFSET, STACK_TOP = 0x28, 0xFFFDC0
 SLOT_ADDRESS, STRIPE_MASK, STRIPE_BYTES, SM = 0x7F12_FFF0_0000, 7, 1 << 24, 93
 STRIPE_ADDRESS = SLOT_ADDRESS + (SM & STRIPE_MASK) * STRIPE_BYTES
+UNREAD_STRIPE_ADDRESS = SLOT_ADDRESS + (STRIPE_MASK + 1) * STRIPE_BYTES
+GRID_X, GRID_Y = 7, 5
+FIRST_BLOCK_OFFSET, TALLY_DEPTH_OFFSET = 24, 44  # In a slot_argument.
 
 
 @cache
@@ -34,6 +37,15 @@ class Lane:
         argument = [SLOT_ADDRESS & WORD, SLOT_ADDRESS >> 32, STRIPE_MASK, STRIPE_BYTES]
         self.constants = {argument_offset + 4 * place: value for place, value in enumerate(argument)}
         self.constants[STACK_TOP_OFFSET] = STACK_TOP
+        self.argument_offset = argument_offset
+        self.specials = {"SR_LTMASK": (1 << number) - 1, "SR_LANEID": number, "SR_VIRTUALSMID": SM}
+
+    def enter_block(self, block, selected):
+        """Puts the lane in that thread block of a grid, of which a range is selected."""
+        for place, value in enumerate([selected.start, len(selected), GRID_X, GRID_Y]):
+            self.constants[self.argument_offset + FIRST_BLOCK_OFFSET + 4 * place] = value
+        coordinates = block % GRID_X, block // GRID_X % GRID_Y, block // (GRID_X * GRID_Y)
+        self.specials |= {f"SR_CTAID.{axis}": value for axis, value in zip("XYZ", coordinates, strict=True)}
 
     def scramble(self, names):
         for name in names:
@@ -48,6 +60,8 @@ class Lane:
             return int(operand in ONES)
         if "0x" in operand:
             return int(operand, 16) & WORD
+        if operand[0] == "-":
+            return -self.get(operand[1:]) & WORD
         self.scramble([operand])
         return self.registers[operand]
 
@@ -81,6 +95,7 @@ class Lane:
     def words_at(self, instruction, operand):
         """The places in local memory that an LDL or STL moves."""
         start, size = self.address(instruction, operand), 8 if "64" in instruction.modifiers else 4
+        assert start % size == 0, f"{instruction} is misaligned"
         return range(start, start + size, 4)
 
     def step(self, instruction):
@@ -98,7 +113,7 @@ class Lane:
     _umov = _r2ur = _mov
 
     def _s2r(self, _, result, special):
-        self.set(result, {"SR_LTMASK": (1 << self.number) - 1, "SR_VIRTUALSMID": SM}[special])
+        self.set(result, self.specials[special])
 
     def _ldc(self, instruction, result, source):
         offset = int(address_terms(source)[0], 16) & 0xFFFF
@@ -160,8 +175,21 @@ class Lane:
     _upopc = _popc
 
     def _isetp(self, instruction, result, _, a, b, other):
-        assert instruction.name == "ISETP.EQ.U32.OR"
-        self.set(result, self.get(a) == self.get(b) or self.get(other))
+        a, b, other = self.get(a), self.get(b), self.get(other)
+        self.set(result, {"ISETP.EQ.U32.OR": a == b or other, "ISETP.LT.U32.AND": a < b and other}[instruction.name])
+
+    def _shf(self, instruction, result, low, bits, high):
+        bits = min(self.get(bits), 32)
+        self.set(result, self.get(low) << bits if "L" in instruction.modifiers else self.get(high) >> bits)
+
+    def _vimnmx(self, _, result, a, b, __):
+        self.set(result, min(self.get(a), self.get(b)))
+
+    def _match(self, instruction, *_):
+        """One lane cannot tell what these give. memory_warp.py can."""
+        self.scramble(sorted(instruction.writes))
+
+    _shfl = _qspc = _match
 
     def _sel(self, _, result, a, b, condition):
         self.set(result, self.get(a if self.get(condition) else b))

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from twin_listing import JUMPS
+from twin_request import Request
 
 KERNEL, EMITTED, PROBE = "kernel", "emitted", "probe"
 REGROUPS = {"BSYNC", "WARPSYNC", "BAR", "BREAK", "YIELD", "NANOSLEEP", "UCGABAR_WAIT", "ENDCOLLECTIVE"}
@@ -31,15 +32,33 @@ class Trampoline:
     moved: range  # The kernel's own instructions in it.
 
 
-class Twin:
-    """`before` and `after` are the Kernel and its twin. `code` may be given, to stand for a damaged twin."""
+@dataclass
+class Routine:
+    """A compiled probe, as it is linked into a twin."""
 
-    def __init__(self, before, after, disassembler, code=None):
-        self.before, self.after = before, after
+    name: str
+    places: range
+    reads: frozenset
+    writes: frozenset
+    stores: list  # To local memory.
+
+
+def outline(code):
+    """What linking leaves of compiled code, whichever registers it is given."""
+    return tuple(each.name for each in code if each.mnemonic not in ("NOP", "BRA", "EXIT") and "R1" not in each.writes)
+
+
+class Twin:
+    """`before` and `after` are the Kernel and its twin. `code` may be given, to stand for a damaged twin. `names` maps
+    outlines to routines' names; any other routine is taken for the recorder."""
+
+    def __init__(self, before, after, disassembler, code=None, request=None, names=None):
+        self.before, self.after, self.names = before, after, names or {}
         self.original = without_padding(disassembler.read(before.words))
         self.code = code or disassembler.read(after.words)
         self.trampolines = self._find_trampolines()
-        self.probe = range(len(before.words), self.trampolines[0].whole.start)
+        self.probe = range(len(before.words), self.trampolines[0].whole.start)  # All the routines.
+        self.request = request or Request("accesses" if self.probe else "counts")
 
     def describe(self, index):
         return f"{self.code[index]} at {index * 16:#x}"
@@ -73,8 +92,29 @@ class Twin:
             start = next(index for index in whole if is_collective(self.code[index]))
             return Trampoline(site, whole, range(start, start + first.jump))
         # Where the original cannot go on, the branch back may be left out.
-        start = whole[-1] if not first.may_go_on and self.code[whole[-1]].text == first.text else whole[-2]
+        if not first.may_go_on and self.code[whole[-1]].text == first.text:
+            return Trampoline(site, whole, whole[-1:])
+        # A probe after it opens with a pause, which tells it from any emitted instruction that reads the same.
+        text = with_shared_bank(self, first.text)
+        alike = (index for index in reversed(whole[:-1]) if self.code[index].text == text)
+        start = next((index for index in alike if index == whole[-2] or self.code[index + 1].text == "NOP"), whole[-2])
         return Trampoline(site, whole, range(start, start + 1))
+
+    @cached_property
+    def routines(self):
+        """By their first places."""
+        stops = [index + 1 for index in self.probe if self.code[index].mnemonic == "RET"]
+        routines = {}
+        for start, stop in pairwise([self.probe.start, *stops]):
+            code = self.code[start:stop]
+            reads, writes = (frozenset().union(*(getattr(each, use) for each in code)) for use in ("reads", "writes"))
+            name = self.names.get(outline(code[:-RETURN_LENGTH]), "record")
+            stores = [each for each in code if each.mnemonic == "STL"]
+            routines[start] = Routine(name, range(start, stop), reads, writes, stores)
+        return routines
+
+    def callee(self, index):
+        return self.routines[self.target(index)]
 
     @cached_property
     def places(self):
@@ -87,8 +127,9 @@ class Twin:
     @cached_property
     def authors(self):
         authors = [EMITTED] * len(self.code)
-        for place in self.probe[:-RETURN_LENGTH]:
-            authors[place] = PROBE
+        for routine in self.routines.values():
+            for place in routine.places[:-RETURN_LENGTH]:
+                authors[place] = PROBE
         for place in self.places:
             authors[place] = KERNEL
         return authors
@@ -114,14 +155,24 @@ class Twin:
         return sorted({index + 1 for index, each in enumerate(self.original[:-1]) if not each.may_go_on} - targets)
 
     @cached_property
-    def blocks(self):
-        """The original, cut wherever control can enter or leave, and wherever lanes can join or part."""
-        starts = {0, len(self.original)}.union(*self.before.jump_tables.values())
+    def basic_starts(self):
+        """The places in the original where control can enter, or come on after it could have left."""
+        starts = {0}.union(*self.before.jump_tables.values())
         for index, instruction in enumerate(self.original):
-            if instruction.mnemonic in JUMPS | REGROUPS and not {index, index + 1} <= self.collective_insides:
+            if instruction.mnemonic in JUMPS:
                 starts.add(index + 1)
             if instruction.mnemonic in ("BRA", "CALL") and instruction.jump is not None:
                 starts.add(index + instruction.jump)
+        return starts
+
+    @cached_property
+    def blocks(self):
+        """The basic blocks, cut wherever lanes can join or part, and at the ends of the selected instructions."""
+        starts, selects = self.basic_starts | {len(self.original)}, self.request.selects
+        for index, instruction in enumerate(self.original):
+            is_cut = instruction.mnemonic in REGROUPS or selects(index) != selects(index + 1)
+            if is_cut and not {index, index + 1} <= self.collective_insides:
+                starts.add(index + 1)
         return [range(start, stop) for start, stop in pairwise(sorted(starts))]
 
 
@@ -149,17 +200,19 @@ def check_instructions(twin):
 
 
 def check_returns(twin):
-    """Each trampoline ends by going to the next instruction, and its probes leave it only to call the linked one."""
+    """Each trampoline ends by going to the next instruction, and its probes leave it only to call a routine."""
     for trampoline in twin.trampolines:
         last, following = trampoline.whole[-1], trampoline.site + len(trampoline.moved)
         if last not in trampoline.moved:
             assert twin.is_plain_branch(last) and twin.target(last) == following, f"{twin.describe(last)} is no return"
         for index in trampoline.whole[:-1]:
             if twin.authors[index] == EMITTED and twin.code[index].mnemonic in JUMPS:
-                allowed = twin.probe[:1] if twin.calls_probe(index) else range(index + 1, trampoline.moved.start + 1)
+                end = trampoline.moved.start if index < trampoline.moved.start else last
+                allowed = twin.routines if twin.calls_probe(index) else range(index + 1, end + 1)
                 assert twin.target(index) in allowed, f"{twin.describe(index)} leaves its trampoline"
-    for index in twin.probe[:-1]:
-        assert twin.target(index) in (None, *twin.probe), f"{twin.describe(index)} leaves the probe"
+    for routine in twin.routines.values():
+        for index in routine.places[:-1]:
+            assert twin.target(index) in (None, *routine.places), f"{twin.describe(index)} leaves the probe"
 
 
 def check_attributes(twin):

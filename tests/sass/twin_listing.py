@@ -17,6 +17,8 @@ PREDICATE = re.compile(r"U?P[\dT]")
 RELATIVE = re.compile(r"BRA|BRX|BSSY|U?LEPC|(CALL|RET)\.REL|WARPSYNC\.COLLECTIVE")
 NO_RESULT = re.compile(r"BR[AX]|CALL|RET|EXIT|BREAK|BSSY|BSYNC|WARPSYNC|BAR\b|NANOSLEEP")
 RESULT_AFTER_PREDICATE = re.compile(r"U?LOP3|SHFL|ATOM|QSPC|MATCH|LD|ELECT")
+PAIRS = {"64", "S64", "F64", "F32x2", "F16x4", "BF16x4"}
+QUADS = {"128", "F32x4", "F16x8", "BF16x8"}
 JUMPS = {"BRA", "BRX", "BRXU", "CALL", "RET", "EXIT", "KILL", "BPT"}
 
 REGCOUNT, MIN_STACK_SIZE, EXIT_INSTR_OFFSETS, INDIRECT_BRANCH_TARGETS = 0x2F, 0x12, 0x1C, 0x34
@@ -71,6 +73,10 @@ class Instruction:
         return self._registers(range(self._result_count, len(self.operands))) | implied | guard
 
     @cached_property
+    def overwrites_guard(self):
+        return bool(self.guard) and self.guard.lstrip("!") in self.writes
+
+    @cached_property
     def touches(self):
         return self.reads | self.writes
 
@@ -102,21 +108,34 @@ class Instruction:
         )
 
     def _width(self, place, descriptor, pair):
-        """In registers. It is exact for memory instructions and for all that probes use, and else may be too low."""
+        """In registers. For a wgmma, and for the rarer instructions, it may be too low."""
         operand, modifiers = self.operands[place], set(self.modifiers)
         if descriptor or pair:
             return 4 if descriptor == "gdesc[" else 2
         if "[" in operand:
             return 2 if "E" in modifiers and ".U32" not in operand and self.mnemonic != "LDGSTS" else 1
-        if "WIDE" in modifiers:
-            return 2 if place == 0 or place == self._result_count + 2 else 1
+        if "WIDE" in modifiers or (self.mnemonic == "IMAD" and "HI" in modifiers):
+            return 2 if (place == 0 and "WIDE" in modifiers) or place == self._result_count + 2 else 1
+        if self.mnemonic == "HMMA":
+            per_k8 = int(self.modifiers[0][3:]) // (4 if "TF32" in modifiers else 8)
+            return {1: 2 * per_k8, 2: per_k8}.get(place, 4 if "F32" in modifiers else 2)
+        if self.mnemonic in ("I2F", "F2I", "F2F", "FRND"):
+            return 2 if self._converted_types()[place > 0].endswith("64") else 1
         if self.mnemonic in ("LDSM", "STSM"):
             return int(self.modifiers[-1]) if self.modifiers[-1] in "24" else 1
-        if self.mnemonic in ("DADD", "DMUL", "DFMA", "DSETP", "RET", "LEPC") or self.name == "CS2R":
+        if self.mnemonic in ("DADD", "DMUL", "DFMA", "DSETP", "RET", "LEPC", "BRX", "CALL") or self.name == "CS2R":
             return 2
-        if re.match(r"U?LD|ST|ATOM|RED(?!UX)", self.name):
-            return 4 if "128" in modifiers else 2 if modifiers & {"64", "S64", "F64"} else 1
+        if re.match(r"U?LD|ST|ATOM|RED(?!UX)|SYNCS|UIADD3", self.name):
+            return 4 if modifiers & QUADS else 2 if modifiers & PAIRS else 1
         return 1
+
+    def _converted_types(self):
+        """Those of the result and the source. One of 32 bits may be left out."""
+        types = [each for each in self.modifiers if re.fullmatch(r"(B?F|S|U)\d+", each)]
+        if self.mnemonic in ("F2F", "FRND"):
+            return (types * 2 + ["F32"] * 2)[:2]
+        floating, integer = (next((each for each in types if ("F" in each) == want), "32") for want in (True, False))
+        return (floating, integer) if self.mnemonic == "I2F" else (integer, floating)
 
 
 def nvdisasm(words):

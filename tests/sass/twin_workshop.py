@@ -1,13 +1,17 @@
 """Makes twins with rewrite_tool, and puts them through every check."""
 
 import json
+import os
 import subprocess
+from functools import cached_property
 
 from twin_effects import check_effects, check_resources
 from twin_hazards import check_counted_scoreboards, check_hazards
-from twin_layout import Twin, check_attributes, check_instructions, check_returns
+from twin_layout import Twin, check_attributes, check_instructions, check_returns, outline
 from twin_listing import Cubin, Disassembler
+from twin_request import Request
 
+DISASSEMBLER = Disassembler()
 CHECKS = [
     check_instructions,
     check_returns,
@@ -19,19 +23,34 @@ CHECKS = [
 ]
 
 
+def request_for(traces):
+    return traces if isinstance(traces, Request) else Request("accesses" if traces else "counts")
+
+
 class Workshop:
+    """`traces` is a Request, or says whether to collect accesses."""
+
     def __init__(self, build_dir, scratch, probe="injector/probes/records_sm90.cubin"):
-        self.build_dir, self.scratch, self.disassembler = build_dir, scratch, Disassembler()
+        self.build_dir, self.scratch, self.disassembler = build_dir, scratch, DISASSEMBLER
         self.access_probe = build_dir / probe
+        self.notes = build_dir / "injector/probes/notes_sm90.cubin"
         self.hard_kernels = build_dir / "tests/sass/test_rewriter_kernels.cubin"
 
-    def run_tool(self, cubin, tier, probe, *more, limit=255):
-        tool = self.build_dir / "tests/sass/rewrite_tool"
-        return subprocess.run([tool, cubin, tier, str(limit), probe or "-", *more], capture_output=True, text=True)
+    @cached_property
+    def routine_names(self):
+        cubin = Cubin(self.notes)
+        return {outline(self.disassembler.read(cubin.words(name))): name for name in cubin.code_sizes()}
+
+    def run_tool(self, cubin, tier, probe, *more, limit=255, request=None):
+        command = [self.build_dir / "tests/sass/rewrite_tool", cubin, tier, str(limit), probe or "-", *more]
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("GPUTRACE_")}
+        environment |= (request or request_for(probe)).environment()
+        return subprocess.run(command, capture_output=True, text=True, env=environment)
 
     def rewrite(self, cubin, tier, traces, *more, limit=255):
         """The tool's report on each kernel."""
-        result = self.run_tool(cubin, tier, traces and self.access_probe, *more, limit=limit)
+        routines = f"{self.access_probe},{self.notes}" if isinstance(traces, Request) else traces and self.access_probe
+        result = self.run_tool(cubin, tier, routines, *more, limit=limit, request=request_for(traces))
         assert result.returncode == 0, result.stderr
         return [json.loads(line) for line in result.stdout.splitlines()]
 
@@ -49,8 +68,9 @@ class Workshop:
                     pair = cubin, Cubin(self.path_of(report))
                     kernels.append((report, *(each.kernel(report["name"], report["symbol"]) for each in pair)))
         self.disassembler.learn(word for _, *pair in kernels for kernel in pair for word in kernel.words)
+        names = self.routine_names if isinstance(traces, Request) else {}
         for report, before, after in kernels:
-            report["twin"] = Twin(before, after, self.disassembler)
+            report["twin"] = Twin(before, after, self.disassembler, request=request_for(traces), names=names)
         return reports
 
     def hard_twin(self, name, tier, traces, limit=255):
@@ -60,7 +80,7 @@ class Workshop:
     def damaged(self, twin, changes):
         """`changes` maps places in the twin to other words."""
         words = [changes.get(index, word) for index, word in enumerate(twin.after.words)]
-        return Twin(twin.before, twin.after, self.disassembler, self.disassembler.read(words))
+        return Twin(twin.before, twin.after, self.disassembler, self.disassembler.read(words), twin.request, twin.names)
 
 
 def extract_cubins(binary, folder, name_part="sm_90"):
