@@ -126,7 +126,7 @@ static int add_opcode(struct choice *choice, const struct sass_arch *arch, const
     if (!mnemonic)
         return FAIL(
             why, -ENOTSUP,
-            "\"%s\" is no opcode of %s; name one that `gputrace report opcodes` shows, or a class: all, memory, "
+            "\"%s\" is no opcode of %s; name one that the view opcode_counts shows, or a class: all, memory, "
             "load, store, atomic, global, shared, local, generic, fp16, fp32, fp64, matrix, control",
             word, arch->name);
     if (choice->mnemonic)

@@ -1,9 +1,9 @@
 # Built everywhere, so that a machine without a GPU still checks that they compile.
-foreach name : ['accesses', 'counts', 'endings', 'graphs', 'guest', 'launches', 'memory', 'records', 'timeline']
+foreach name : ['accesses', 'counts', 'endings', 'graphs', 'guest', 'launches', 'memory', 'probed', 'records', 'timeline']
   custom_target(
     input: 'programs' / name + '.cu',
     output: name,
-    depend_files: ['programs/check.cuh', 'programs/work.cuh'],
+    depend_files: ['programs/check.cuh', 'programs/probed_kernels.cu', 'programs/work.cuh'],
     command: [nvcc, '-O3', '-std=c++17', '-arch=sm_90', '-o', '@OUTPUT@', '@INPUT@'],
     build_by_default: true,
   )

@@ -21,3 +21,24 @@ foreach name, options : {'kernels': [], 'kernels_debug': ['-G'], 'probes': []}
     build_by_default: true,
   )
 endforeach
+
+custom_target(
+  input: '../gpu/programs/probed_kernels.cu',
+  output: 'probed_kernels.cubin',
+  command: compile_cubin + ['-arch=sm_90'],
+  build_by_default: true,
+)
+foreach folder, names : {
+  'examples/probes': ['find_nan', 'mem_printf', 'mov_replace', 'threadhist'],
+  'tests/gpu/probes': ['changes', 'crowded', 'identity', 'loops', 'wrong_mov'],
+}
+  foreach name : names
+    custom_target(
+      input: meson.project_source_root() / folder / name + '.cu',
+      output: 'probe_@0@.cubin'.format(name),
+      depend_files: meson.project_source_root() / 'include/gputrace/probe.cuh',
+      command: compile_cubin + ['-arch=sm_90', '-std=c++17', '-Werror=all-warnings', '-I', meson.project_source_root() / 'include'],
+      build_by_default: true,
+    )
+  endforeach
+endforeach
