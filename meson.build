@@ -8,6 +8,8 @@ project(
 )
 
 add_project_arguments('-D_GNU_SOURCE', '-DGPUTRACE_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+# Memory that the GPU writes is read as whatever its cells and counters turn out to be.
+add_project_arguments('-fno-strict-aliasing', language: 'c')
 
 fs = import('fs')
 cc = meson.get_compiler('c')

@@ -111,17 +111,16 @@ static void unpack_copy(const struct probe_copy *copy, bool is_destination, uint
 
 static bool read_copy(const struct ring *ring, uint32_t *position, struct access_batch *batch, struct access *access)
 {
-    union {
-        uint64_t words[RING_COPY_CELLS];
-        struct probe_copy copy;
-    } cells = { 0 };
-    if (!read_lanes(ring, position, RING_COPY_CELLS, cells.words))
+    uint64_t words[RING_COPY_CELLS];
+    if (!read_lanes(ring, position, RING_COPY_CELLS, words))
         return false;
+    struct probe_copy copy;
+    memcpy(&copy, words, sizeof copy);
     access->row_shift = ACCESS_LISTED;
     access->lane_stride = 0;
     access->first_listed = batch->listed_count;
     batch->listed[batch->listed_count++] = access->address;
-    unpack_copy(&cells.copy, access->kind != MEMORY_LOAD, &batch->listed[batch->listed_count]);
+    unpack_copy(&copy, access->kind != MEMORY_LOAD, &batch->listed[batch->listed_count]);
     batch->listed_count += COPY_FIELD_COUNT;
     return true;
 }

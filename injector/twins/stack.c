@@ -26,8 +26,10 @@ int stack_make_room(struct context *context, uint32_t declared_bytes, const stru
     size_t limit;
     if (!twin->probe_stack_bytes)
         return 0;
-    if (driver_check(driver.cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE), "read the stack's limit", why))
-        return -EBUSY;
+    CUresult result = driver.cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE);
+    /* After a fault, the driver will refuse the launch too. */
+    if (driver_check(result, "read the stack's limit", why))
+        return driver_error_is_fault(result) ? 0 : -EBUSY;
     size_t program_limit = program_limit_for(context, limit, declared_bytes);
     bool is_dynamic = twin->has_dynamic_stack || declared_bytes == CUBIN_UNKNOWN_STACK;
     *depth_bytes = ALIGN_UP(is_dynamic ? program_limit : declared_bytes, sizeof(uint64_t)) + twin->probe_stack_bytes;
@@ -36,8 +38,7 @@ int stack_make_room(struct context *context, uint32_t declared_bytes, const stru
     if (quiet_begin(&context->quiet, context->handle, why))
         return -EBUSY;
     limit = ALIGN_UP(program_limit, sizeof(uint64_t)) + ALIGN_UP(twin->probe_stack_bytes, RAISE_UNIT_BYTES);
-    CUresult result =
-        driver.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, limit) ?: driver.cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE);
+    result = driver.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, limit) ?: driver.cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE);
     if (!result) {
         context->program_stack_limit = program_limit;
         context->stack_limit = limit;
