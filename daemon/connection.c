@@ -143,6 +143,13 @@ bool connection_keeps_up(const struct connection *connection)
     return connection_signals(connection, POLLOUT);
 }
 
+pid_t connection_peer_pid(const struct connection *connection)
+{
+    struct ucred client;
+    socklen_t size = sizeof client;
+    return getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &client, &size) == 0 ? client.pid : 0;
+}
+
 bool connection_has_unread_bytes(const struct connection *connection)
 {
     int size = 0;

@@ -30,6 +30,9 @@ void connection_send(struct connection *connection, const Wire__Envelope *envelo
 /* Whether the client has read enough that an answer it can do without leaves room for those it needs. */
 bool connection_keeps_up(const struct connection *connection);
 
+/* The process that connected, as this pid namespace numbers it, or 0 if it has no number here. */
+pid_t connection_peer_pid(const struct connection *connection);
+
 bool connection_has_unread_bytes(const struct connection *connection);
 
 /* At `end`, whether the stream stopped inside a frame. */

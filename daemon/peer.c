@@ -97,6 +97,7 @@ void peer_close(struct peer *peer)
     if (!peer->connection)
         return;
     connection_close(TAKE(peer->connection));
+    control_forget(peer);
     if (peer->is_launcher)
         session_end_with_connection(peer);
 }

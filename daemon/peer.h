@@ -3,6 +3,7 @@
 
 #include "daemon/accounts.h"
 #include "daemon/connection.h"
+#include "daemon/control/control.h"
 
 struct server;
 struct session;
@@ -31,6 +32,7 @@ struct peer {
     int64_t process_end_ns;
     int process_signal;
     Wire__Envelope *checkpoint; /* Its last message, if that was one. */
+    struct control_state control;
 
     /* Nothing more is read until the answer is sent, which keeps answers in order. */
     bool awaits_answer;

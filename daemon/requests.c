@@ -30,7 +30,7 @@ static void answer_hello(struct peer *peer)
 static void answer_session_start(struct peer *peer, int64_t session_id)
 {
     Wire__SessionStarted started = WIRE__SESSION_STARTED__INIT;
-    started.session_id = session_id;
+    started.session_id = peer->control.session_id = session_id;
     started.token = peer->session->token;
     peer_answer(peer, &ENVELOPE(SESSION_STARTED, session_started, &started));
 }
@@ -241,6 +241,9 @@ static int handle(struct request *request)
 {
     if (!request->envelope)
         return REFUSE(request, "a frame is damaged: it holds no valid message");
+    int handled = control_handle(request->peer, request->envelope, &request->why);
+    if (handled)
+        return handled < 0 ? handled : 0;
     if (!request->peer->account && request->envelope->body_case != WIRE__ENVELOPE__BODY_HELLO)
         return REFUSE(request, "the first message must be Hello");
     return check_envelope(request->envelope, &request->why) ?: dispatch(request);

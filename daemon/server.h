@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/accounts.h"
+#include "daemon/control/registry.h"
 #include "daemon/listener.h"
 
 struct server_options {
@@ -17,6 +18,7 @@ struct server {
     struct listener listener;
     struct accounts accounts;
     struct peer *peers;
+    struct registry registry;
 
     /* Runs while a session or the daemon is waiting to end. */
     uv_timer_t ticker;

@@ -103,7 +103,7 @@ void session_end_as_told(struct peer *launcher, const Wire__SessionEnd *end)
     begin_ending(launcher, (struct session_outcome){
                                .state = state_after(end->signal),
                                .end_ns = end->end_ns,
-                               .has_exit_status = true,
+                               .has_exit_status = !end->ends_attach,
                                .exit_status = end->exit_status,
                                .signal = end->signal,
                            });
@@ -128,7 +128,7 @@ static bool is_running_member(const struct peer *peer, const struct session *ses
 /* A client that has not yet said what it is. One that stays silent is given up on, for it may be another session's. */
 static bool may_become_member(const struct peer *peer, const struct session *session, int64_t now_ns)
 {
-    return peer->connection && !peer->session && peer->uid == session->stored.uid &&
+    return peer->connection && !peer->session && !peer->control.registrant && peer->uid == session->stored.uid &&
            peer->accepted_ns <= session->ending_since_ns &&
            (now_ns - peer->accepted_ns < GRACE_NS || connection_has_unread_bytes(peer->connection));
 }
