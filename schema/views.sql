@@ -3,7 +3,7 @@
 DROP VIEW IF EXISTS sessions;
 CREATE VIEW sessions AS
 SELECT id, command, host, user, job_id, collect, selection, start_ns, end_ns, exit_status, signal, state,
-       launch_count, record_count, lost_record_count, stored_bytes, uuid
+       launch_count, record_count, lost_record_count, stored_bytes, uuid, run_id, rank
 FROM stored_sessions;
 
 DROP VIEW IF EXISTS last_session;

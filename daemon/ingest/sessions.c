@@ -25,10 +25,11 @@ int sessions_start(struct store *store, struct stored_session *session, const Wi
     char user[256];
     find_user_name(session->uid, user, sizeof user);
     int err = STORE_RUN(store, &session->id,
-                        "INSERT INTO stored_sessions (command, host, user, job_id, collect, selection, start_ns) "
-                        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                        "INSERT INTO stored_sessions (command, host, user, job_id, collect, selection, start_ns,"
+                        "  run_id, rank) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         sql_text(start->command), sql_text(start->host), sql_text(user), sql_text(start->job_id),
-                        sql_text(start->collect), sql_text(start->selection), sql_int(start->start_ns));
+                        sql_text(start->collect), sql_text(start->selection), sql_int(start->start_ns),
+                        sql_text(start->run_id), SQL_FIELD(start, rank));
     return err ?: claims_add(store, session->id);
 }
 
@@ -53,7 +54,7 @@ int sessions_mark_truncated(struct store *store, const struct stored_session *se
                         sql_int(session->id));
     if (err || !marked)
         return err;
-    struct diagnostic diagnostic = diagnostic_error("write_failed", 1, session->truncation.message);
+    struct diagnostic diagnostic = diagnostic_error(session->truncation_cause, 1, session->truncation.message);
     diagnostic.session_id = session->id;
     return diagnostics_add(store, &diagnostic);
 }

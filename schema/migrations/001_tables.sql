@@ -1,6 +1,7 @@
 -- Format 1: the tables that the daemon writes. Users read the views instead, whose columns are kept stable.
 
 -- AUTOINCREMENT, so that the id of a removed session is never given to another. `uuid` names it across files.
+-- `stored_ns` is when the row was made, which for a replay is long after `start_ns`.
 CREATE TABLE stored_sessions (
     id                INTEGER PRIMARY KEY AUTOINCREMENT,
     uuid              TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))),
@@ -8,6 +9,8 @@ CREATE TABLE stored_sessions (
     host              TEXT NOT NULL,
     user              TEXT NOT NULL,
     job_id            TEXT,
+    run_id            TEXT,
+    rank              INTEGER,
     collect           TEXT NOT NULL,
     selection         TEXT NOT NULL,
     start_ns          INTEGER NOT NULL,
@@ -18,7 +21,8 @@ CREATE TABLE stored_sessions (
     launch_count      INTEGER NOT NULL DEFAULT 0,
     record_count      INTEGER NOT NULL DEFAULT 0,
     lost_record_count INTEGER NOT NULL DEFAULT 0,
-    stored_bytes      INTEGER NOT NULL DEFAULT 0
+    stored_bytes      INTEGER NOT NULL DEFAULT 0,
+    stored_ns         INTEGER NOT NULL DEFAULT (strftime('%s') * 1000000000)
 );
 
 CREATE TABLE stored_processes (
