@@ -4,6 +4,8 @@ probe_headers = custom_target(
   command: ['ln', '-sfn', meson.project_source_root() / 'include', '@OUTPUT@'],
 )
 
+subdir('attach/ptrace')
+
 gputrace = executable(
   'gputrace',
   'cli.c',
@@ -12,15 +14,27 @@ gputrace = executable(
   'main.c',
   'selection_options.c',
   'session_scope.c',
+  'attach/activity.c',
+  'attach/census.c',
+  'attach/paused.c',
+  'attach/pids.c',
+  'attach/procfs.c',
+  'attach/roster.c',
+  'attach/stop.c',
+  'attach/targets.c',
   'capture/player.c',
   'capture/reader.c',
   'capture/relay.c',
   'capture/writer.c',
+  'commands/attach.c',
+  'commands/detach.c',
   'commands/export.c',
+  'commands/ps.c',
   'commands/query.c',
   'commands/replay.c',
   'commands/run.c',
   'commands/sessions.c',
+  'commands/top.c',
   'export/gaps.c',
   'export/output.c',
   'nvbit/counts.c',
@@ -58,6 +72,7 @@ gputrace = executable(
   c_args: '-DGPUTRACE_LIBDIR="@0@"'.format(get_option('libdir')),
   dependencies: [
     cuda_headers_dep,
+    ptrace_dep,
     sass_dep,
     schema_dep,
     threads_dep,

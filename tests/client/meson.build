@@ -8,3 +8,5 @@ test(
     dependencies: cmocka_dep,
   ),
 )
+
+subdir('ptrace')

@@ -1,0 +1,16 @@
+ptrace_dependencies = [common_dep, dependency('libdw'), dependency('libelf')]
+ptrace_lib = static_library(
+  'ptrace',
+  'access.c',
+  'errand.c',
+  'image.c',
+  'load.c',
+  'process.c',
+  'safe_point.c',
+  'search.c',
+  'stub.S',
+  'system_call.c',
+  'thread.c',
+  dependencies: ptrace_dependencies,
+)
+ptrace_dep = declare_dependency(link_with: ptrace_lib, dependencies: ptrace_dependencies)
