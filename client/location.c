@@ -154,6 +154,15 @@ int location_open_database(const struct location *location, sqlite3 **out, struc
     return database_open_for_reading(found ? service.database_path : location->database_path, out, why);
 }
 
+char *location_absolute_socket_path(const struct location *location)
+{
+    const char *path = location->socket_path;
+    if (*path == '/')
+        return cli_format("%s", path);
+    AUTO(free) char *folder = getcwd(NULL, 0);
+    return realpath(path, NULL) ?: cli_format("%s/%s", folder ?: ".", path);
+}
+
 char *location_options_text(const struct location *location)
 {
     if (!location->is_database_named && !location->is_socket_an_option)

@@ -31,5 +31,8 @@ int location_find_service(const struct location *location, struct greeted_daemon
 
 int location_open_database(const struct location *location, sqlite3 **out, struct failure *why);
 
+/* The service's socket as a program in another folder must name it. The caller frees it. */
+char *location_absolute_socket_path(const struct location *location);
+
 /* The options, each after a space, that lead another command to the same place. The caller frees them. */
 char *location_options_text(const struct location *location);

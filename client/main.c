@@ -8,8 +8,9 @@
 #include "client/commands/commands.h"
 #include "common/macros.h"
 
-static const struct command *const COMMANDS[] = { &RUN_COMMAND, &QUERY_COMMAND, &SESSIONS_COMMAND, &EXPORT_COMMAND,
-                                                  &REPLAY_COMMAND };
+static const struct command *const COMMANDS[] = { &RUN_COMMAND,      &ATTACH_COMMAND, &DETACH_COMMAND,
+                                                  &PS_COMMAND,       &TOP_COMMAND,    &QUERY_COMMAND,
+                                                  &SESSIONS_COMMAND, &EXPORT_COMMAND, &REPLAY_COMMAND };
 
 const char *argp_program_version = "gputrace " GPUTRACE_VERSION;
 

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "common/macros.h"
 
 #define BLANKS " \t\r\n"
@@ -73,6 +74,44 @@ int size_parse(uint64_t *bytes, const char *text, struct failure *why)
     if (total + part == 0)
         return FAIL(why, -EINVAL, "'%s' is not a size above 0, such as 500M or 10G", text);
     *bytes = total + part;
+    return 0;
+}
+
+/* Returns 0 if `suffix` is no unit. A name may be cut short, so that "m", "min" and "minute" are all minutes. */
+static int64_t duration_unit_ns(const char *suffix)
+{
+    static const struct {
+        const char *name;
+        int64_t ns;
+    } UNITS[] = {
+        { "seconds", NS_PER_S },      { "secs", NS_PER_S },
+        { "minutes", 60 * NS_PER_S }, { "mins", 60 * NS_PER_S },
+        { "ms", NS_PER_MS },          { "hours", 3600 * NS_PER_S },
+        { "days", 86400 * NS_PER_S }, { "weeks", 604800 * NS_PER_S },
+    };
+    size_t length = strcspn(suffix, BLANKS);
+    for (size_t i = 0; i < LENGTH_OF(UNITS) && !*skip_blanks(suffix + length); i++)
+        if (!strncasecmp(suffix, UNITS[i].name, length))
+            return UNITS[i].ns;
+    return 0;
+}
+
+int duration_parse(int64_t *ns, const char *text, struct failure *why)
+{
+    const char *next = text;
+    uint64_t whole = 0;
+    int64_t part = 0, total;
+    int err = number_take(&next, false, &whole);
+    next += *next == '.';
+    size_t decimals = next > text && next[-1] == '.' ? strspn(next, "0123456789") : 0;
+    int64_t unit = duration_unit_ns(skip_blanks(next + decimals));
+    while (decimals--)
+        part = (part + unit * (next[decimals] - '0')) / 10;
+    if (err == -ERANGE || __builtin_mul_overflow(whole, unit, &total) || total > INT64_MAX - part)
+        return FAIL(why, -EINVAL, "%s is too long", text);
+    if (total + part == 0)
+        return FAIL(why, -EINVAL, "'%s' is not a time above 0, such as 500ms, 10s, 2m, 12h or 7d", text);
+    *ns = total + part;
     return 0;
 }
 

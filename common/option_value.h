@@ -37,6 +37,9 @@ int number_parse(uint64_t *number, const char *text, uint64_t least, struct fail
 /* "10G" and "10GiB" count in 1024s, and "10GB" in 1000s. A size is never 0. */
 int size_parse(uint64_t *bytes, const char *text, struct failure *why);
 
+/* "500ms", "10s", "1.5 min", "12h" or "7d". A number alone is seconds. A duration is never 0. */
+int duration_parse(int64_t *ns, const char *text, struct failure *why);
+
 /* "A:B", "A:", ":B" or "A", in decimal or hex. It must hold a multiple of `step`, and its ends are rounded up to one.
  */
 int interval_parse(struct interval *interval, const char *text, unsigned step, struct failure *why);

@@ -270,6 +270,19 @@ int selection_write_environment(const struct selection *selection)
     return 0;
 }
 
+size_t selection_list_pairs(const struct selection *selection, struct selection_pair pairs[SELECTION_MAX_PAIRS])
+{
+    _Static_assert(LENGTH_OF(OPTIONS) <= SELECTION_MAX_PAIRS, "every option needs room");
+    size_t count = 0;
+    for (size_t i = 0; i < LENGTH_OF(OPTIONS); i++) {
+        const char *value = OPTIONS[i].print(selection, &pairs[count].storage);
+        pairs[count].name = OPTIONS[i].flag + strlen("--");
+        pairs[count].value = OPTIONS[i].takes_value ? value : NULL;
+        count += value != NULL;
+    }
+    return count;
+}
+
 char *selection_collect_text(const struct selection *selection)
 {
     struct option_text text;

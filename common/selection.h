@@ -73,6 +73,20 @@ static inline bool selection_instruments(const struct selection *selection)
 /* Sets or unsets every option's variable in this process, for a child to inherit. */
 int selection_write_environment(const struct selection *selection);
 
+/* An option as selection_set takes it. */
+struct selection_pair {
+    const char *name;
+    const char *value;
+    struct option_text storage;
+};
+
+enum {
+    SELECTION_MAX_PAIRS = 32
+};
+
+/* Lists the options that are set, and returns how many. The values last as long as the selection and `pairs`. */
+size_t selection_list_pairs(const struct selection *selection, struct selection_pair pairs[SELECTION_MAX_PAIRS]);
+
 /* As `sessions.collect` ("timeline,counts") and `sessions.selection` ("--skip 2") store it. The caller frees both. */
 char *selection_collect_text(const struct selection *selection);
 char *selection_options_text(const struct selection *selection);

@@ -162,7 +162,8 @@ int socket_receive(int fd, Wire__Envelope__BodyCase expected, Wire__Envelope **o
         int err = receive_envelope(fd, &envelope, deadline_ns);
         if (err)
             return describe_transfer_error(why, err);
-        if (envelope->body_case == expected) {
+        if (envelope->body_case == expected ||
+            (expected == SOCKET_ANY_KIND && envelope->body_case != WIRE__ENVELOPE__BODY_REFUSAL)) {
             *out = TAKE(envelope);
             return 0;
         }

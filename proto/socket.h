@@ -17,6 +17,8 @@ int socket_send_some(int fd, struct bytes *rest, int timeout_ms);
 int socket_send_bytes(int fd, struct bytes bytes, int timeout_ms, struct failure *why);
 int socket_send(int fd, const Wire__Envelope *envelope, int timeout_ms, struct failure *why);
 
+#define SOCKET_ANY_KIND WIRE__ENVELOPE__BODY__NOT_SET
+
 /* Reads until an envelope of the `expected` kind, which the caller frees. A Refusal is -ECONNREFUSED with its text. */
 int socket_receive(int fd, Wire__Envelope__BodyCase expected, Wire__Envelope **out, int timeout_ms,
                    struct failure *why);

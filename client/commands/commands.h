@@ -9,6 +9,10 @@ struct command {
 };
 
 extern const struct command RUN_COMMAND;
+extern const struct command ATTACH_COMMAND;
+extern const struct command DETACH_COMMAND;
+extern const struct command PS_COMMAND;
+extern const struct command TOP_COMMAND;
 extern const struct command QUERY_COMMAND;
 extern const struct command SESSIONS_COMMAND;
 extern const struct command EXPORT_COMMAND;

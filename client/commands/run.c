@@ -3,12 +3,12 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "client/attach/paused.h"
 #include "client/capture/relay.h"
 #include "client/cli.h"
 #include "client/commands/commands.h"
 #include "client/installation.h"
 #include "client/nvbit/run.h"
-#include "client/output/units.h"
 #include "client/probe/image.h"
 #include "client/recording/gpu_presence.h"
 #include "client/recording/program.h"
@@ -27,6 +27,7 @@ enum option_key {
     OPTION_CAPTURE = 256,
     OPTION_NO_PROGRESS,
     OPTION_NVBIT,
+    OPTION_PAUSED,
 };
 
 struct run {
@@ -34,6 +35,7 @@ struct run {
     struct location location;
     const char *capture_path;
     bool hides_progress;
+    bool is_paused;
     struct nvbit_settings nvbit;
     char **words;
 
@@ -62,6 +64,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_NO_PROGRESS:
         run->hides_progress = true;
         return 0;
+    case OPTION_PAUSED:
+        run->is_paused = true;
+        return 0;
     case OPTION_NVBIT:
         if (nvbit_settings_read(&run->nvbit, value, NULL, &why))
             cli_misuse("--nvbit: %s", why.message);
@@ -81,6 +86,7 @@ static const struct argp_option OPTIONS[] = {
     { "capture", OPTION_CAPTURE, "FILE", 0, "Also save the trace as it is sent, for `gputrace replay`", 0 },
     { "no-progress", OPTION_NO_PROGRESS, NULL, 0, "Show no progress on the terminal", 0 },
     { "nvbit", OPTION_NVBIT, "TOOL", 0, "Read the variables and print the lines of: " NVBIT_TOOL_NAMES, 0 },
+    { "paused", OPTION_PAUSED, NULL, 0, "Trace nothing until `gputrace attach`, which then sees inside graphs too", 0 },
     { 0 },
 };
 
@@ -123,16 +129,23 @@ static const char *other_tool_in(const char *variable)
     return path && *path && !strstr(path, "libgputrace") ? path : NULL;
 }
 
-static int export_variables(const struct run *run, struct failure *why)
+static int export_injector(const struct run *run, struct failure *why)
 {
     const char *other_tool = other_tool_in(INJECTION_VARIABLE);
     if (other_tool)
         cli_say("CUDA takes one tool at a time, so " INJECTION_VARIABLE "=%s is not used in this run", other_tool);
-    if (!other_tool_in(NVTX_VARIABLE) && setenv(NVTX_VARIABLE, run->injector_path, 1) != 0)
+    if ((!other_tool_in(NVTX_VARIABLE) && setenv(NVTX_VARIABLE, run->injector_path, 1) != 0) ||
+        setenv(INJECTION_VARIABLE, run->injector_path, 1) != 0)
         return FAIL(why, -ENOMEM, "out of memory");
+    return 0;
+}
+
+static int export_variables(const struct run *run, struct failure *why)
+{
     const char *socket_path = run->relay ? relay_socket_path(run->relay) : run->recording.socket_path;
-    if (setenv(INJECTION_VARIABLE, run->injector_path, 1) != 0 || setenv("GPUTRACE_SOCKET", socket_path, 1) != 0 ||
-        setenv("GPUTRACE_SESSION", run->recording.token, 1) != 0 || selection_write_environment(&run->selection) != 0)
+    if (export_injector(run, why) != 0 || setenv("GPUTRACE_SOCKET", socket_path, 1) != 0 ||
+        unsetenv("GPUTRACE_PAUSED") != 0 || setenv("GPUTRACE_SESSION", run->recording.token, 1) != 0 ||
+        selection_write_environment(&run->selection) != 0)
         return FAIL(why, -ENOMEM, "out of memory");
     return 0;
 }
@@ -163,15 +176,8 @@ static void show_progress(struct run *run, struct status_line *line, int64_t ela
     AUTO(envelope_free) Wire__Envelope *answer = recording_ask_progress(&run->recording);
     if (run->recording.error)
         status_line_show(line, "gputrace: the trace can no longer be stored; the program runs on");
-    if (!answer || !answer->progress->processes)
-        return;
-    const Wire__Progress *progress = answer->progress;
-    AUTO(free)
-    char *text = cli_format("gputrace: %s, %s, %s, %s stored", units_duration((double)elapsed_ns).text,
-                            units_count((int64_t)progress->launches, "launch", "launches").text,
-                            units_count((int64_t)progress->records, "record", "records").text,
-                            units_size((double)progress->stored_bytes).text);
-    status_line_show(line, text);
+    if (answer && answer->progress->processes)
+        status_line_show_progress(line, answer->progress, elapsed_ns);
 }
 
 static void await_program(struct run *run)
@@ -242,6 +248,17 @@ static int trace(struct run *run, struct failure *why)
     return 0;
 }
 
+/* Returns only if the program could not start, with the exit status. */
+static int run_paused(struct run *run, struct failure *why)
+{
+    if (run->selection.probe_path || run->capture_path || run->nvbit.tool)
+        return FAIL(why, EXIT_RUN_FAILED, "--paused takes no --probe, --capture or --nvbit, as attach takes none");
+    run->injector_path = installation_find_injector(why);
+    if (!run->injector_path || export_injector(run, why) != 0)
+        return EXIT_RUN_FAILED;
+    return paused_exec(run->words, &run->selection, &run->location, why);
+}
+
 static void run_release(struct run *run)
 {
     relay_free_auto(&run->relay);
@@ -258,7 +275,7 @@ static int run_main(int argc, char **argv)
     argp_err_exit_status = EXIT_RUN_FAILED;
     argp_parse(&PARSER, argc, argv, ARGP_IN_ORDER, NULL, &run);
     struct failure why;
-    int status = trace(&run, &why);
+    int status = run.is_paused ? run_paused(&run, &why) : trace(&run, &why);
     run_release(&run);
     return status ? cli_fail(status, &why) : program_exit_alike(&run.program);
 }

@@ -92,8 +92,7 @@ static sigset_t watched_signals(void)
     return signals;
 }
 
-/* `error` is from exec, which program_check could not foresee. */
-static int explain_exec_error(const char *name, int error, struct failure *why)
+int program_explain_exec_error(const char *name, int error, struct failure *why)
 {
     if (error == ENOENT)
         return FAIL(why, EXIT_NOT_FOUND,
@@ -128,7 +127,7 @@ int program_start(struct program *program, char *const *words, struct failure *w
     if (read(failure, &error, sizeof error) <= 0)
         return 0;
     waitpid(program->pid, NULL, 0);
-    return explain_exec_error(words[0], error, why);
+    return program_explain_exec_error(words[0], error, why);
 }
 
 /* The terminal signals the whole job by itself, except that a hang-up goes to the session's leader alone. */

@@ -26,6 +26,9 @@ char *program_find(const char *name);
 /* Finds what execvp would run, so that a mistyped name starts no session. Returns 0 or the exit status of env(1). */
 int program_check(const char *name, struct failure *why);
 
+/* `error` is from exec, which program_check could not foresee. Returns the exit status of env(1). */
+int program_explain_exec_error(const char *name, int error, struct failure *why);
+
 /* Returns 0 or the exit status of env(1). From here on, signals to this process wait for program_wait. */
 int program_start(struct program *program, char *const *words, struct failure *why);
 

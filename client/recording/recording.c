@@ -22,9 +22,7 @@ static int connect_to_daemon(struct recording *recording, struct failure *why)
     if (found < 0)
         return found;
     if (found) {
-        /* Absolute, because the program may change its folder. */
-        recording->socket_path = *location->socket_path == '/' ? NULL : realpath(location->socket_path, NULL);
-        recording->socket_path = recording->socket_path ?: cli_format("%s", location->socket_path);
+        recording->socket_path = location_absolute_socket_path(location);
         return 0;
     }
     recording->socket_path = private_socket_path();
@@ -90,6 +88,11 @@ Wire__Envelope *recording_ask_progress(struct recording *recording)
     if (recording->error == -ETIMEDOUT)
         recording->error = 0;
     return answer;
+}
+
+Wire__Envelope *recording_receive_any(struct recording *recording)
+{
+    return receive(recording, SOCKET_ANY_KIND, ANSWER_TIMEOUT_MS);
 }
 
 void recording_await_stored(struct recording *recording)

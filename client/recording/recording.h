@@ -29,6 +29,9 @@ void recording_send(struct recording *recording, const Wire__Envelope *envelope)
 /* Returns a Progress for the caller to free, or NULL if there is none at once. */
 Wire__Envelope *recording_ask_progress(struct recording *recording);
 
+/* Returns the next message for the caller to free, or NULL once there is an error. */
+Wire__Envelope *recording_receive_any(struct recording *recording);
+
 /* After the SessionEnd, waits until everything is stored. */
 void recording_await_stored(struct recording *recording);
 

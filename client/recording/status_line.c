@@ -7,6 +7,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "client/cli.h"
+#include "client/output/units.h"
+
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"
 #define MAKE_ROOM_BELOW "\033D\033M"
@@ -35,6 +38,16 @@ void status_line_show(struct status_line *line, const char *text)
     dprintf(STDERR_FILENO, "%s" SAVE_CURSOR SCROLL_DOWN_TO_ROW CLEAR_ROW "%.*s" RESTORE_CURSOR,
             line->row ? "" : MAKE_ROOM_BELOW, size.ws_row - 1, size.ws_row, size.ws_col - 1, text);
     line->row = size.ws_row;
+}
+
+void status_line_show_progress(struct status_line *line, const Wire__Progress *progress, int64_t elapsed_ns)
+{
+    AUTO(free)
+    char *text = cli_format("gputrace: %s, %s, %s, %s stored", units_duration((double)elapsed_ns).text,
+                            units_count((int64_t)progress->launches, "launch", "launches").text,
+                            units_count((int64_t)progress->records, "record", "records").text,
+                            units_size((double)progress->stored_bytes).text);
+    status_line_show(line, text);
 }
 
 void status_line_hide(struct status_line *line)

@@ -35,6 +35,8 @@ static const char HEADLINE[] =
     "SELECT 'gputrace:', iif(length(command) > 60, substr(command, 1, 57) || '...', command) || CASE"
     "  WHEN signal IS NOT NULL THEN ' was killed by signal ' || signal"
     "  WHEN exit_status IS NOT NULL THEN ' exited with status ' || exit_status"
+    "  WHEN state = 'complete' OR state = 'truncated' AND NOT " HAS_ERRORS
+    "    THEN ' was traced for ' || duration(end_ns - start_ns)"
     "  ELSE ' has no recorded end' END"
     "  || iif(exit_status IS NULL, '', ' after ' || duration(end_ns - start_ns)) "
     "FROM sessions WHERE id = ?1";
@@ -124,6 +126,8 @@ static const char WHY_EMPTY[] =
     "  (SELECT 'the NVIDIA driver could not be used' FROM diagnostics WHERE session_id = ?1 AND cause = 'no_driver'),"
     "  (SELECT 'of the errors below' FROM diagnostics WHERE session_id = ?1 AND severity = 'error'),"
     "  (SELECT 'the trace was cut short' FROM sessions WHERE id = ?1 AND state IN ('running', 'truncated')),"
+    "  (SELECT 'the program launched none meanwhile' FROM sessions WHERE id = ?1 AND state = 'complete'"
+    "    AND exit_status IS NULL),"
     "  (SELECT 'the program launched none, or the profiler in its command line took the place of gputrace'"
     "    FROM line, (VALUES ('nsys'), ('ncu'), ('compute-sanitizer')) WHERE instr(words, ' ' || column1 || ' ')),"
     "  (SELECT 'the program used CUDA but launched no kernel' FROM processes WHERE session_id = ?1),"
