@@ -10,6 +10,10 @@ MESSAGES = {
     name: {field: (kind, int(number)) for kind, field, number in re.findall(r"(\w+) +(\w+) = (\d+)", body)}
     for name, body in re.findall(r"message (\w+) \{(\}|.*?\n\})", PROTO, re.DOTALL)
 }
+REPEATED = {
+    name: re.findall(r"repeated \w+ (\w+)", body)
+    for name, body in re.findall(r"message (\w+) \{(\}|.*?\n\})", PROTO, re.DOTALL)
+}
 VARINT, DELIMITED, FIXED32 = 0, 2, 5
 
 
@@ -60,7 +64,7 @@ def decode(message, data):
         if tag & 7 == DELIMITED:
             value, data = data[:value], data[value:]
             value = value.decode() if kind == "string" else decode(kind, value)
-        fields[name] = value
+        fields[name] = [*fields.get(name, []), value] if name in REPEATED[message] else value
     return fields
 
 
