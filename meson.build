@@ -36,6 +36,7 @@ subdir('daemon')
 subdir('client')
 subdir('injector')
 subdir('examples')
+subdir('systemd')
 if get_option('tests')
   subdir('tests')
 endif

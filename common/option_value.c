@@ -115,6 +115,18 @@ int duration_parse(int64_t *ns, const char *text, struct failure *why)
     return 0;
 }
 
+int age_parse(uint64_t *ns, const char *text, struct failure *why)
+{
+    const char *unit = text + strspn(text, BLANKS "0123456789.");
+    int64_t duration_ns = 0;
+    if (!*unit || (*unit == 'M' && !*skip_blanks(unit + 1)))
+        return FAIL(why, -EINVAL, "'%s' needs a clear unit, as in 30min, 12h, 7d or 4w", text);
+    int err = duration_parse(&duration_ns, text, why);
+    if (!err)
+        *ns = duration_ns;
+    return err;
+}
+
 int interval_parse(struct interval *interval, const char *text, unsigned step, struct failure *why)
 {
     const char *next = text;

@@ -40,6 +40,9 @@ int size_parse(uint64_t *bytes, const char *text, struct failure *why);
 /* "500ms", "10s", "1.5 min", "12h" or "7d". A number alone is seconds. A duration is never 0. */
 int duration_parse(int64_t *ns, const char *text, struct failure *why);
 
+/* A time past which things are removed. So it needs its unit, and not "M", which may be meant as months. */
+int age_parse(uint64_t *ns, const char *text, struct failure *why);
+
 /* "A:B", "A:", ":B" or "A", in decimal or hex. It must hold a multiple of `step`, and its ends are rounded up to one.
  */
 int interval_parse(struct interval *interval, const char *text, unsigned step, struct failure *why);

@@ -6,10 +6,12 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "common/macros.h"
+
 enum {
-    READ_BYTES = 256 << 10,
+    READ_BYTES = 128 << 10,
     /* A buffer that one large frame has grown past this is given back. */
-    KEPT_BYTES = 1 << 20,
+    KEPT_BYTES = 512 << 10,
 };
 
 struct connection {
@@ -18,6 +20,7 @@ struct connection {
     const struct connection_events *events;
     void *owner;
     struct buffer input;
+    size_t awaited_bytes;
     bool is_paused;
 };
 
@@ -33,11 +36,16 @@ static bool connection_wants_frames(const struct connection *connection)
 
 static void keep_unread(struct buffer *input, struct bytes rest)
 {
-    if (rest.size > 0 && rest.data != input->data)
-        memmove(input->data, rest.data, rest.size);
-    input->size = rest.size;
-    if (input->size == 0 && input->capacity > KEPT_BYTES)
+    if (rest.size == input->size)
+        return;
+    struct buffer smaller = { 0 };
+    if (input->capacity > KEPT_BYTES && (!rest.size || buffer_append(&smaller, rest.data, rest.size) == 0)) {
         buffer_release(input);
+        *input = smaller;
+        return;
+    }
+    memmove(input->data, rest.data, rest.size);
+    input->size = rest.size;
 }
 
 static void deliver_frames(struct connection *connection)
@@ -45,11 +53,16 @@ static void deliver_frames(struct connection *connection)
     struct bytes rest = buffer_bytes(&connection->input);
     struct bytes payload = { 0 };
     int taken = 0;
+    connection->awaited_bytes = 0;
     while (connection_wants_frames(connection) && (taken = frame_take(&rest, &payload)) > 0)
         connection->events->frame(connection->owner, payload);
+    if (taken >= 0 && rest.size >= FRAME_HEADER_BYTES)
+        connection->awaited_bytes = MAX(frame_payload_size(rest.data), 0);
     keep_unread(&connection->input, rest);
     if (taken < 0)
         connection->events->end(connection->owner, taken);
+    else if (connection_wants_frames(connection))
+        connection->events->drained(connection->owner);
 }
 
 static void on_allocate(uv_handle_t *handle, size_t suggested_bytes, uv_buf_t *room)
@@ -121,14 +134,37 @@ void connection_set_paused(struct connection *connection, bool is_paused)
     deliver_frames(connection);
 }
 
-/* Answers are few and small, so the socket's own buffer is their queue. */
+struct remainder {
+    uv_write_t request;
+    char bytes[];
+};
+
+static void on_remainder_sent(uv_write_t *request, int status)
+{
+    (void)status;
+    free(request);
+}
+
+static void send_remainder(struct connection *connection, const char *bytes, size_t size)
+{
+    struct remainder *remainder = malloc(sizeof *remainder + size);
+    if (!remainder)
+        return;
+    uv_buf_t copy = uv_buf_init(memcpy(remainder->bytes, bytes, size), size);
+    if (uv_write(&remainder->request, connection_stream(connection), &copy, 1, on_remainder_sent) != 0)
+        free(remainder);
+}
+
+/* Answers are few, so the socket's own buffer is their queue. Only the end of one that has begun waits in ours. */
 void connection_send(struct connection *connection, const Wire__Envelope *envelope)
 {
     AUTO(buffer_release) struct buffer frame = { 0 };
     if (frame_append(&frame, envelope) != 0)
         return;
     uv_buf_t bytes = uv_buf_init((char *)frame.data, frame.size);
-    uv_try_write(connection_stream(connection), &bytes, 1);
+    int sent = uv_try_write(connection_stream(connection), &bytes, 1);
+    if (sent > 0 && (size_t)sent < frame.size)
+        send_remainder(connection, bytes.base + sent, frame.size - sent);
 }
 
 static bool connection_signals(const struct connection *connection, short event)
@@ -148,6 +184,11 @@ pid_t connection_peer_pid(const struct connection *connection)
     struct ucred client;
     socklen_t size = sizeof client;
     return getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &client, &size) == 0 ? client.pid : 0;
+}
+
+size_t connection_awaited_bytes(const struct connection *connection)
+{
+    return connection->awaited_bytes;
 }
 
 bool connection_has_unread_bytes(const struct connection *connection)

@@ -11,6 +11,8 @@ struct connection;
 struct connection_events {
     /* `payload` lasts for this call. */
     void (*frame)(void *owner, struct bytes payload);
+    /* The frames that were read have been delivered, and connection_awaited_bytes may have changed. */
+    void (*drained)(void *owner);
     /* Follows the last whole frame, with 0 at the end of the stream, -EMSGSIZE or -ENOMEM. */
     void (*end)(void *owner, int error);
     /* The last event, after connection_close. */
@@ -32,6 +34,9 @@ bool connection_keeps_up(const struct connection *connection);
 
 /* The process that connected, as this pid namespace numbers it, or 0 if it has no number here. */
 pid_t connection_peer_pid(const struct connection *connection);
+
+/* The size of the frame whose start has been read, or 0. */
+size_t connection_awaited_bytes(const struct connection *connection);
 
 bool connection_has_unread_bytes(const struct connection *connection);
 

@@ -56,7 +56,8 @@ static int bind_and_listen(int fd, const char *path, mode_t mode, struct failure
 
 bool listener_accept_waiting(struct listener *listener)
 {
-    while (listener->path) {
+    /* No more than a full backlog, or a client that keeps connecting would hold the loop here. */
+    for (int i = 0; i <= SOMAXCONN && listener->is_listening; i++) {
         int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0 && errno != EINTR && errno != ECONNABORTED)
             return errno == EAGAIN;
@@ -89,33 +90,45 @@ static void on_retry(uv_timer_t *timer)
     uv_poll_start(&listener->watcher, UV_READABLE, on_readable);
 }
 
-int listener_open(struct listener *listener, uv_loop_t *loop, const char *path, mode_t mode, struct failure *why)
+int listener_adopt(struct listener *listener, uv_loop_t *loop, int fd, struct failure *why)
 {
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    int err = fd < 0 ? describe_errno(path, why) : bind_and_listen(fd, path, mode, why);
-    if (!err && uv_poll_init(loop, &listener->watcher, fd) != 0) {
-        err = describe_errno(path, why);
-        unlink(path);
-    }
+    int err = uv_poll_init(loop, &listener->watcher, fd);
     if (err) {
-        close_auto(&fd);
-        return err;
+        close(fd);
+        return FAIL(why, err, "cannot watch the socket: %s", uv_strerror(err));
     }
     uv_timer_init(loop, &listener->retry);
     listener->watcher.data = listener->retry.data = listener;
-    listener->path = path;
+    listener->is_listening = true;
     listener->fd = fd;
     uv_poll_start(&listener->watcher, UV_READABLE, on_readable);
     return 0;
 }
 
+int listener_open(struct listener *listener, uv_loop_t *loop, const char *path, mode_t mode, struct failure *why)
+{
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int err = fd < 0 ? describe_errno(path, why) : bind_and_listen(fd, path, mode, why);
+    if (err) {
+        close_auto(&fd);
+        return err;
+    }
+    listener->path = path;
+    err = listener_adopt(listener, loop, fd, why);
+    if (err)
+        unlink(path);
+    return err;
+}
+
 void listener_close(struct listener *listener)
 {
-    if (!listener->path)
+    if (!listener->is_listening)
         return;
-    unlink(listener->path);
-    listener_accept_waiting(listener);
-    listener->path = NULL;
+    if (listener->path) {
+        unlink(listener->path);
+        listener_accept_waiting(listener);
+    }
+    listener->is_listening = false;
     uv_close((uv_handle_t *)&listener->watcher, NULL);
     uv_close((uv_handle_t *)&listener->retry, NULL);
     close(listener->fd);

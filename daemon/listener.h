@@ -12,7 +12,8 @@ struct listener {
     void (*accepted)(void *owner, int fd, uid_t uid);
     void *owner;
 
-    const char *path; /* NULL unless it is listening. */
+    bool is_listening;
+    const char *path; /* NULL for a socket that it was given. */
     int fd;
     uv_poll_t watcher;
     uv_timer_t retry;
@@ -21,8 +22,11 @@ struct listener {
 /* Replaces a socket that a dead daemon left at `path`, but no other file. `path` must outlast the listener. */
 int listener_open(struct listener *listener, uv_loop_t *loop, const char *path, mode_t mode, struct failure *why);
 
+/* Takes `fd`, which is listening already. Clients that come after listener_close wait in it for the next daemon. */
+int listener_adopt(struct listener *listener, uv_loop_t *loop, int fd, struct failure *why);
+
 /* Accepts every client that has connected so far. Returns false if some must wait, for lack of descriptors. */
 bool listener_accept_waiting(struct listener *listener);
 
-/* Removes the socket, and accepts the clients that were already in. */
+/* Removes a socket of its own, and accepts the clients that were already in. */
 void listener_close(struct listener *listener);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "daemon/log.h"
 #include "daemon/server.h"
 #include "proto/frame.h"
 
@@ -17,6 +18,7 @@ enum {
 enum option_key {
     OPTION_SOCKET = 256,
     OPTION_STATE_DIR,
+    OPTION_CONFIG,
     OPTION_DB,
     OPTION_PRIVATE,
 };
@@ -35,6 +37,8 @@ static void complete_arguments(struct arguments *arguments, const struct argp_st
         argp_error(state, "--private needs --socket and --db");
     if (arguments->is_private && options->state_dir)
         argp_error(state, "--private writes to --db, so it takes no --state-dir");
+    if (arguments->is_private && options->config_path)
+        argp_error(state, "--private has no quota or retention, so it takes no --config");
     if (!arguments->is_private && options->database_path)
         argp_error(state, "--db needs --private; a service keeps its databases in --state-dir");
     options->socket_path = options->socket_path ?: WIRE_DEFAULT_SOCKET;
@@ -48,6 +52,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         arguments->server.socket_path = value;
     else if (key == OPTION_STATE_DIR)
         arguments->server.state_dir = value;
+    else if (key == OPTION_CONFIG)
+        arguments->server.config_path = value;
     else if (key == OPTION_DB)
         arguments->server.database_path = value;
     else if (key == OPTION_PRIVATE)
@@ -60,8 +66,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 }
 
 static const struct argp_option OPTIONS[] = {
-    { "socket", OPTION_SOCKET, "PATH", 0, "Listen here (default " WIRE_DEFAULT_SOCKET ")", 1 },
+    { "socket", OPTION_SOCKET, "PATH", 0,
+      "Listen here, unless systemd passes a socket (default " WIRE_DEFAULT_SOCKET ")", 1 },
     { "state-dir", OPTION_STATE_DIR, "DIR", 0, "Keep each user's database here (default " DEFAULT_STATE_DIR ")", 1 },
+    { "config", OPTION_CONFIG, "FILE", 0, "Read the settings here (default " CONFIG_DEFAULT_PATH ")", 1 },
     { NULL, 0, NULL, 0, "As `gputrace run` starts it where there is no service:", 2 },
     { "private", OPTION_PRIVATE, NULL, 0, "Serve only this user, print \"ready\", and stop when standard input ends",
       2 },
@@ -115,6 +123,8 @@ int main(int argc, char **argv)
     set_up_signals(arguments.is_private);
     fill_standard_streams();
     allow_many_connections();
+    if (!arguments.is_private)
+        log_open();
 
     struct server server = { 0 };
     struct failure why;

@@ -5,14 +5,11 @@
 #include <utlist.h>
 
 #include "common/clock.h"
+#include "daemon/pacing.h"
 #include "daemon/requests.h"
 #include "daemon/server.h"
 #include "daemon/session.h"
 #include "proto/envelope.h"
-
-/* Reading pauses while both are exceeded, so a lone client has a deep queue and a quiet one is never held up. */
-#define PEER_BACKLOG_BYTES (1U << 20)
-#define WRITER_BACKLOG_BYTES (32U << 20)
 
 void peer_hold(struct peer *peer)
 {
@@ -28,16 +25,9 @@ void peer_drop(struct peer *peer)
     envelope_free_auto(&peer->checkpoint);
     if (peer->session)
         session_drop(peer->session);
+    if (peer->account)
+        account_drop(peer->account);
     free(peer);
-}
-
-static void peer_pace_reading(struct peer *peer)
-{
-    if (!peer->connection)
-        return;
-    bool is_ahead =
-        peer->backlog_bytes > PEER_BACKLOG_BYTES && writer_backlog_bytes(peer->account->writer) > WRITER_BACKLOG_BYTES;
-    connection_set_paused(peer->connection, peer->awaits_answer || is_ahead);
 }
 
 void peer_submit(struct peer *peer, struct job *job)
@@ -53,7 +43,7 @@ void peer_submit(struct peer *peer, struct job *job)
 void peer_finish_job(struct peer *peer, size_t weight_bytes)
 {
     peer->backlog_bytes -= weight_bytes;
-    peer_pace_reading(peer);
+    pacing_update(peer);
     peer_drop(peer);
 }
 
@@ -97,6 +87,7 @@ void peer_close(struct peer *peer)
     if (!peer->connection)
         return;
     connection_close(TAKE(peer->connection));
+    pacing_forget(peer);
     control_forget(peer);
     if (peer->is_launcher)
         session_end_with_connection(peer);
@@ -125,8 +116,14 @@ void peer_cut_off(struct peer *peer, const char *cause, const char *message)
 
 static void on_frame(void *owner, struct bytes payload)
 {
+    pacing_end_frame(owner);
     requests_handle(owner, payload);
-    peer_pace_reading(owner);
+    pacing_update(owner);
+}
+
+static void on_drained(void *owner)
+{
+    pacing_update(owner);
 }
 
 /* Part of a message after the checkpoint shows that the process had more to say. */
@@ -157,7 +154,9 @@ static void on_closed(void *owner)
 
 void peer_accept(struct server *server, int fd, uid_t uid)
 {
-    static const struct connection_events EVENTS = { .frame = on_frame, .end = on_end, .closed = on_closed };
+    static const struct connection_events EVENTS = {
+        .frame = on_frame, .drained = on_drained, .end = on_end, .closed = on_closed
+    };
     AUTO(free) struct peer *peer = malloc(sizeof *peer);
     if (!peer) {
         close(fd);
@@ -166,6 +165,7 @@ void peer_accept(struct server *server, int fd, uid_t uid)
     *peer = (struct peer){
         .server = server,
         .uid = uid,
+        .connected_uid = uid,
         .accepted_ns = clock_monotonic_ns(),
         .references = 1,
         .loss_cause = CAUSE_CUT_SHORT,

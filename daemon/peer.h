@@ -20,6 +20,7 @@ struct peer {
     struct server *server;
     struct connection *connection; /* NULL once it is closed. */
     uid_t uid;
+    uid_t connected_uid; /* The kernel's word, which `uid` is too unless root has attached to the process. */
     int64_t accepted_ns;
     /* One for the connection, one for each job, and one while its session is ending. */
     unsigned references;
@@ -37,6 +38,12 @@ struct peer {
     /* Nothing more is read until the answer is sent, which keeps answers in order. */
     bool awaits_answer;
     size_t backlog_bytes;
+    Wire__Envelope *removal_request; /* While it is being carried out. */
+
+    /* See pacing.h. */
+    size_t gathering_bytes;
+    bool is_waiting_for_room;
+    struct peer *prev_waiting, *next_waiting;
 
     /* What to store if its process is still running when the connection ends. */
     const char *loss_cause;

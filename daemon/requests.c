@@ -6,12 +6,14 @@
 #include "daemon/check.h"
 #include "daemon/server.h"
 #include "daemon/session.h"
+#include "daemon/unpack.h"
+#include "daemon/upkeep.h"
 #include "proto/envelope.h"
 
 struct request {
     struct peer *peer;
     Wire__Envelope *envelope; /* NULL once a job has taken it. */
-    size_t frame_bytes;
+    size_t unpacked_bytes;
     struct failure why;
 };
 
@@ -54,33 +56,12 @@ static void on_request_stored(struct job *job)
     peer_finish_job(peer, weight_bytes);
 }
 
-static size_t launches_weight_bytes(const Wire__LaunchBatch *batch)
+/* The writer decodes chunks of warps, so a queue of them is far more work than its size says. */
+static size_t decoded_weight_bytes(const Wire__Envelope *envelope)
 {
-    size_t numbers = 0;
-    for (size_t i = 0; i < batch->n_launches; i++) {
-        const Wire__Launch *launch = batch->launches[i];
-        numbers += launch->n_memory + launch->n_guards + launch->n_thread_instructions + launch->n_probe_counters;
-    }
-    return batch->n_launches * sizeof(Wire__Launch) + numbers * sizeof(uint64_t);
-}
-
-/* What takes several times more memory unpacked than on the wire. A copy is the largest event. */
-static size_t unpacked_weight_bytes(const Wire__Envelope *envelope)
-{
-    switch (envelope->body_case) {
-    case WIRE__ENVELOPE__BODY_LAUNCHES:
-        return launches_weight_bytes(envelope->launches);
-    case WIRE__ENVELOPE__BODY_TIMELINE:
-        return envelope->timeline->n_events * (sizeof(Wire__Event) + sizeof(Wire__Copy));
-    case WIRE__ENVELOPE__BODY_POSITIONS:
-        return envelope->positions->n_positions * sizeof(Wire__Position);
-    case WIRE__ENVELOPE__BODY_CHUNK:
-        /* The writer decodes these, so a queue of them is far more work than its size says. */
-        return envelope->chunk->kind == WIRE__CHUNK__KIND__WARPS ? envelope->chunk->record_count * sizeof(struct access)
-                                                                 : 0;
-    default:
-        return 0;
-    }
+    bool is_decoded =
+        envelope->body_case == WIRE__ENVELOPE__BODY_CHUNK && envelope->chunk->kind == WIRE__CHUNK__KIND__WARPS;
+    return is_decoded ? envelope->chunk->record_count * sizeof(struct access) : 0;
 }
 
 static int submit(struct request *request, enum job_kind kind, bool is_answered)
@@ -89,7 +70,7 @@ static int submit(struct request *request, enum job_kind kind, bool is_answered)
     if (!job)
         return OUT_OF_MEMORY(request);
     job->kind = kind;
-    job->weight_bytes = sizeof *job + request->frame_bytes + unpacked_weight_bytes(request->envelope);
+    job->weight_bytes = sizeof *job + request->unpacked_bytes + decoded_weight_bytes(request->envelope);
     job->envelope = TAKE(request->envelope);
     job->is_urgent = is_answered;
     job->done = on_request_stored;
@@ -222,6 +203,11 @@ static int dispatch(struct request *request)
         return handle_process_end(request);
     case WIRE__ENVELOPE__BODY_CHECKPOINT:
         return handle_checkpoint(request);
+    case WIRE__ENVELOPE__BODY_STATUS_REQUEST:
+        upkeep_answer_status(request->peer);
+        return 0;
+    case WIRE__ENVELOPE__BODY_REMOVAL_REQUEST:
+        return upkeep_remove(request->peer, &request->envelope, &request->why);
     case WIRE__ENVELOPE__BODY_DIAGNOSTIC:
         return request->peer->is_launcher ? submit(request, JOB_MESSAGE, false) : handle_record(request);
     case WIRE__ENVELOPE__BODY_DEVICE:
@@ -239,8 +225,6 @@ static int dispatch(struct request *request)
 
 static int handle(struct request *request)
 {
-    if (!request->envelope)
-        return REFUSE(request, "a frame is damaged: it holds no valid message");
     int handled = control_handle(request->peer, request->envelope, &request->why);
     if (handled)
         return handled < 0 ? handled : 0;
@@ -269,8 +253,11 @@ void requests_handle(struct peer *peer, struct bytes payload)
 {
     if (peer->checkpoint)
         envelope_free(TAKE(peer->checkpoint));
-    handle_or_refuse(
-        (struct request){ .peer = peer, .envelope = envelope_unpack(payload), .frame_bytes = payload.size });
+    struct request request = { .peer = peer };
+    if (unpack_frame(payload, &request.envelope, &request.unpacked_bytes, &request.why) == 0)
+        handle_or_refuse(request);
+    else
+        peer_refuse(peer, CAUSE_BAD_INPUT, request.why.message);
 }
 
 void requests_end_at_checkpoint(struct peer *peer)

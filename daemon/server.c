@@ -1,9 +1,13 @@
 /* Starts the daemon's parts, and stops them in an order that loses nothing a client has sent. */
 #include "daemon/server.h"
 
+#include <inttypes.h>
 #include <signal.h>
 
+#include "daemon/pacing.h"
 #include "daemon/session.h"
+#include "proto/envelope.h"
+#include "proto/socket.h"
 
 #define PRIVATE_SOCKET_MODE 0600
 #define SHARED_SOCKET_MODE 0666
@@ -23,6 +27,7 @@ static void server_close(struct server *server)
 {
     listener_close(&server->listener);
     accounts_close(&server->accounts);
+    config_release(&server->service.config);
     /* Closing a signal's handle restores its default action, and a late one must not look like a crash. */
     sigset_t all;
     sigfillset(&all);
@@ -40,21 +45,29 @@ static void dismiss_peers(struct server *server)
                          "gputraced was stopped while the process was running, so its later work is not traced");
 }
 
+/* A wake from within, which a resumed peer can cause, asks for another tick. */
 static void on_tick(uv_timer_t *ticker)
 {
     struct server *server = ticker->data;
+    server->is_woken = false;
+    server->is_ticking = true;
+    for (struct account *account = server->accounts.list; account; account = account->next)
+        pacing_resume(account);
     bool is_waiting = sessions_advance(server);
-    if (server->stopping_since_ns && server->peers)
+    if (server->stopping_since_ns && (server->peers || accounts_are_in_use(&server->accounts)))
         dismiss_peers(server);
     else if (server->stopping_since_ns)
         server_close(server);
-    else if (!is_waiting)
+    else if (!is_waiting && !server->is_woken)
         uv_timer_stop(ticker);
+    server->is_ticking = false;
 }
 
 void server_wake(struct server *server)
 {
-    uv_timer_start(&server->ticker, on_tick, 0, TICK_MS);
+    if (!server->is_ticking)
+        uv_timer_start(&server->ticker, on_tick, 0, TICK_MS);
+    server->is_woken = true;
 }
 
 static void server_stop(struct server *server)
@@ -62,6 +75,9 @@ static void server_stop(struct server *server)
     if (server->stopping_since_ns)
         return;
     server->stopping_since_ns = clock_monotonic_ns();
+    server->accounts.is_stopping = true;
+    if (server->accounts.state_dir)
+        service_begin_stopping(server);
     listener_close(&server->listener);
     server_wake(server);
 }
@@ -99,21 +115,63 @@ static void stop_on_signal(struct server *server, uv_signal_t *handle, int signa
     uv_signal_start(handle, on_signal, signal);
 }
 
-static void on_accepted(void *server, int fd, uid_t uid)
+size_t server_count_peers(const struct server *server, uid_t uid)
 {
-    peer_accept(server, fd, uid);
+    size_t count = 0;
+    for (const struct peer *peer = server->peers; peer; peer = peer->next)
+        count += peer->connected_uid == uid;
+    return count;
+}
+
+static void turn_away(int fd, uint64_t most)
+{
+    struct failure why;
+    failure_describe(&why,
+                     "you have %" PRIu64 " connections to gputraced, the most that a user may; end some of "
+                     "those programs, or ask an administrator to raise `connections`",
+                     most);
+    Wire__Refusal refusal = WIRE__REFUSAL__INIT;
+    refusal.message = why.message;
+    socket_send(fd, &ENVELOPE(REFUSAL, refusal, &refusal), 0, NULL);
+    close(fd);
+}
+
+static void on_accepted(void *owner, int fd, uid_t uid)
+{
+    struct server *server = owner;
+    uint64_t most = accounts_limits(&server->accounts, uid).connections;
+    if (server_count_peers(server, uid) < most)
+        peer_accept(server, fd, uid);
+    else
+        turn_away(fd, most);
+}
+
+static int open_private(struct server *server, const struct server_options *options, struct failure *why)
+{
+    int err = accounts_open_private(&server->accounts, options->database_path, why);
+    return err ?: listener_open(&server->listener, &server->loop, options->socket_path, PRIVATE_SOCKET_MODE, why);
+}
+
+static int open_shared(struct server *server, const struct server_options *options, struct failure *why)
+{
+    int fd = -1;
+    server->service.config_path = options->config_path;
+    int err = service_inherit_socket(&fd, why);
+    if (!err)
+        err = config_load(&server->service.config, options->config_path, why);
+    if (!err)
+        err = accounts_open_shared(&server->accounts, options->state_dir, why);
+    if (err)
+        return err;
+    return fd >= 0 ? listener_adopt(&server->listener, &server->loop, fd, why)
+                   : listener_open(&server->listener, &server->loop, options->socket_path, SHARED_SOCKET_MODE, why);
 }
 
 static int open_parts(struct server *server, const struct server_options *options, struct failure *why)
 {
-    int err = options->database_path
-                  ? accounts_open_private(&server->accounts, &server->loop, options->database_path, why)
-                  : accounts_open_shared(&server->accounts, &server->loop, options->state_dir, why);
-    if (err)
-        return err;
+    server->accounts = (struct accounts){ .loop = &server->loop, .config = &server->service.config };
     server->listener = (struct listener){ .accepted = on_accepted, .owner = server };
-    return listener_open(&server->listener, &server->loop, options->socket_path,
-                         options->database_path ? PRIVATE_SOCKET_MODE : SHARED_SOCKET_MODE, why);
+    return options->database_path ? open_private(server, options, why) : open_shared(server, options, why);
 }
 
 int server_open(struct server *server, const struct server_options *options, struct failure *why)
@@ -132,6 +190,7 @@ int server_open(struct server *server, const struct server_options *options, str
         stop_when_input_ends(server);
     } else {
         stop_on_signal(server, &server->interrupt, SIGINT);
+        service_start(server);
     }
     return err;
 }

@@ -4,10 +4,12 @@
 #include "daemon/accounts.h"
 #include "daemon/control/registry.h"
 #include "daemon/listener.h"
+#include "daemon/service/service.h"
 
 struct server_options {
     const char *socket_path;
     const char *state_dir;
+    const char *config_path; /* NULL for the default. */
     /* Set for a private daemon, which lives until its standard input ends. */
     const char *database_path;
 };
@@ -17,11 +19,13 @@ struct server {
     uv_loop_t loop;
     struct listener listener;
     struct accounts accounts;
+    struct service service;
     struct peer *peers;
     struct registry registry;
 
     /* Runs while a session or the daemon is waiting to end. */
     uv_timer_t ticker;
+    bool is_ticking, is_woken;
     uv_signal_t terminate;
     uv_signal_t interrupt;
     uv_poll_t standard_input;
@@ -34,5 +38,8 @@ int server_open(struct server *server, const struct server_options *options, str
 /* Serves until it is told to stop and has stored everything. */
 void server_run(struct server *server);
 
-/* Has the ending sessions looked at soon, and again until they have ended. */
+/* With those whose connection has closed while their jobs wait. */
+size_t server_count_peers(const struct server *server, uid_t uid);
+
+/* Has the waiting peers and the ending sessions looked at soon, and the sessions again until they have ended. */
 void server_wake(struct server *server);

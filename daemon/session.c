@@ -9,7 +9,11 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "daemon/log.h"
 #include "daemon/server.h"
+
+/* Retention follows a session, once its client has had time to print the summary. */
+#define SWEEP_DELAY_NS (10 * NS_PER_S)
 
 struct session *session_new(uid_t uid, uint64_t max_bytes)
 {
@@ -56,12 +60,14 @@ void session_note_job(struct peer *member, const struct job *job)
 {
     struct session *session = member->session;
     if (job->error && job->error != -EPROTO) {
+        if (!session->has_failed && member->process_state != PROCESS_NONE)
+            log_line(LOG_WARNING, "a session of user %u is cut short: %s", (unsigned)member->uid, job->why.message);
         session->has_failed = true;
         session->failure = job->why;
     } else {
         session->committed = job->tally;
     }
-    if (!session->is_capped && session->committed.stored_bytes >= session->stored.max_bytes)
+    if (!session->is_capped && (job->is_at_quota || session->committed.stored_bytes >= session->stored.max_bytes))
         announce_cap(member->server, session);
 }
 
@@ -73,6 +79,7 @@ static void on_end_stored(struct job *job)
     else
         peer_answer_stored(launcher);
     peer_close(launcher);
+    launcher->account->sweep_due_ns = launcher->account->sweep_due_ns ?: clock_monotonic_ns() + SWEEP_DELAY_NS;
     peer_finish_job(launcher, job->weight_bytes);
 }
 

@@ -3,10 +3,10 @@
 
 #include <libgen.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <utlist.h>
 
 #include "common/clock.h"
+#include "daemon/service/user_folder.h"
 
 /* A transaction starts once its first job has waited this long, or this much is queued. */
 #define GATHER_NS (100 * NS_PER_MS)
@@ -19,6 +19,8 @@
 
 struct writer {
     char *path;
+    uid_t reader;
+    _Atomic uint64_t quota_bytes;
     uv_thread_t thread;
     uv_async_t jobs_finished;
 
@@ -57,10 +59,18 @@ static bool wait_until_due(struct writer *writer)
     return !is_stopping;
 }
 
-static struct job *take_job(struct writer *writer)
+static bool runs_alone(const struct job *job)
+{
+    return job->kind == JOB_TASK || job->kind == JOB_CLOSE;
+}
+
+/* Returns the next job, if it may join `batch`. */
+static struct job *take_job(struct writer *writer, const struct job *batch)
 {
     uv_mutex_lock(&writer->mutex);
     struct job *job = writer->queued;
+    if (job && batch && (runs_alone(batch) || runs_alone(job)))
+        job = NULL;
     if (job) {
         DL_DELETE(writer->queued, job);
         writer->queued_bytes -= job->weight_bytes;
@@ -75,10 +85,22 @@ static int open_store(struct writer *writer)
     AUTO(free) char *copy = strdup(writer->path);
     if (!copy)
         return STORE_OUT_OF_MEMORY(store);
-    const char *folder = dirname(copy);
-    if (mkdir(folder, S_IRWXU) != 0 && errno != EEXIST)
-        return FAIL(&store->why, -EIO, "cannot create the folder %s: %s", folder, strerror(errno));
-    return database_open_for_writing(writer->path, &store->db, &store->why);
+    int err = user_folder_prepare(dirname(copy), writer->reader, &store->why);
+    if (!err)
+        err = database_open_for_writing(writer->path, &store->db, &store->why);
+    /* The reader cannot create the log and its index, and SQLite does not read without them. */
+    if (!err)
+        sqlite3_file_control(store->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){ true });
+    return err;
+}
+
+static int prepare_store(struct writer *writer)
+{
+    struct store *store = &writer->store;
+    int err = store->db ? store_check_in_place(store) : open_store(writer);
+    if (!err)
+        store->quota_level = quota_check(store, writer->quota_bytes);
+    return err;
 }
 
 /* Moves the jobs that it takes into `batch`. */
@@ -88,11 +110,16 @@ static int write_batch(struct writer *writer, struct job **batch)
     size_t taken_bytes = 0;
     struct job *job = NULL;
     int err = 0;
-    while (!err && taken_bytes < TRANSACTION_BYTES && clock_monotonic_ns() < deadline_ns && (job = take_job(writer))) {
+    while (!err && taken_bytes < TRANSACTION_BYTES && clock_monotonic_ns() < deadline_ns &&
+           (job = take_job(writer, *batch))) {
         DL_APPEND(*batch, job);
         taken_bytes += job->weight_bytes;
+        if (job->kind == JOB_CLOSE) {
+            store_close(&writer->store);
+            return 0;
+        }
         if (job == *batch)
-            err = writer->store.db ? store_check_in_place(&writer->store) : open_store(writer);
+            err = prepare_store(writer);
         if (!err)
             err = job_write(&writer->store, job);
     }
@@ -118,7 +145,7 @@ static void abandon_batch(struct store *store, struct job *batch, int error)
     store_roll_back(store);
     for (struct job *job = batch; job; job = job->next)
         job_abandon(job, error, &store->why);
-    if (error != -EBUSY)
+    if (error != -EBUSY && store->db)
         mark_truncated(store, batch);
 }
 
@@ -145,6 +172,9 @@ static void writer_run(void *argument)
     while (wait_until_due(writer)) {
         struct job *batch = NULL;
         int err = write_batch(writer, &batch);
+        /* Those that wait would fail in the same way, each perhaps after a long wait for a lock. */
+        for (struct job *job; err && !writer->store.db && (job = take_job(writer, batch));)
+            DL_APPEND(batch, job);
         if (err)
             abandon_batch(&writer->store, batch, err);
         return_batch(writer, batch);
@@ -181,6 +211,11 @@ void writer_submit(struct writer *writer, struct job *job)
     uv_mutex_unlock(&writer->mutex);
 }
 
+void writer_set_quota(struct writer *writer, uint64_t quota_bytes)
+{
+    writer->quota_bytes = quota_bytes;
+}
+
 size_t writer_backlog_bytes(const struct writer *writer)
 {
     return writer->backlog_bytes;
@@ -201,7 +236,7 @@ static void writer_close(struct writer *writer)
     uv_close((uv_handle_t *)&writer->jobs_finished, on_closed);
 }
 
-int writer_start(uv_loop_t *loop, const char *path, sqlite3 *db, struct writer **out)
+int writer_start(uv_loop_t *loop, const char *path, uid_t reader, sqlite3 *db, struct writer **out)
 {
     AUTO(free) struct writer *unstarted = calloc(1, sizeof *unstarted);
     int err = unstarted ? uv_mutex_init(&unstarted->mutex) : -ENOMEM;
@@ -216,6 +251,7 @@ int writer_start(uv_loop_t *loop, const char *path, sqlite3 *db, struct writer *
     struct writer *writer = TAKE(unstarted);
     writer->jobs_finished.data = writer;
     writer->store.db = db;
+    writer->reader = reader;
     writer->path = strdup(path);
     err = writer->path ? uv_thread_create(&writer->thread, writer_run, writer) : -ENOMEM;
     if (err)

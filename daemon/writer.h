@@ -7,8 +7,11 @@
 
 struct writer;
 
-/* Takes `db`, which is the open file at `path`, or NULL to have the writer open it, in a folder that it creates. */
-int writer_start(uv_loop_t *loop, const char *path, sqlite3 *db, struct writer **out);
+/* Takes `db`, which is the open file at `path`, or NULL to have the writer open it, for `reader` to read. */
+int writer_start(uv_loop_t *loop, const char *path, uid_t reader, sqlite3 *db, struct writer **out);
+
+/* It holds from the next transaction on. UINT64_MAX is none. */
+void writer_set_quota(struct writer *writer, uint64_t quota_bytes);
 
 void writer_submit(struct writer *writer, struct job *job);
 

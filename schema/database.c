@@ -37,14 +37,29 @@ struct file_header {
 DEFINE_AUTO(sqlite3 *, sqlite3_close)
 DEFINE_AUTO(char *, sqlite3_free)
 
+static _Atomic int64_t last_wait_ns = INT64_MAX;
+
+void database_stop_waiting_at(int64_t deadline_ns)
+{
+    last_wait_ns = deadline_ns;
+}
+
 /* SQLite's own handler backs off to 100 ms, and would miss the short pauses that a busy daemon leaves for others. */
 static int wait_while_busy(void *unused, int attempts)
 {
     (void)unused;
-    if (attempts >= BUSY_TIMEOUT_MS)
+    if (attempts >= BUSY_TIMEOUT_MS || clock_monotonic_ns() > last_wait_ns)
         return false;
     clock_sleep_ns(NS_PER_MS);
     return true;
+}
+
+void database_set_patience(sqlite3 *db, int timeout_ms)
+{
+    if (timeout_ms < 0)
+        sqlite3_busy_handler(db, wait_while_busy, NULL);
+    else
+        sqlite3_busy_timeout(db, timeout_ms);
 }
 
 int database_explain_error(sqlite3 *db, const char *verb, struct failure *why)
@@ -182,11 +197,11 @@ static int open_file(const char *path, const char *parameters, int flags, sqlite
 static int switch_to_wal(sqlite3 *db)
 {
     static const char SETTINGS[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                                   "PRAGMA journal_size_limit = 67108864";
+                                   "PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF";
     int64_t deadline_ns = clock_monotonic_ns() + BUSY_TIMEOUT_MS * NS_PER_MS;
     for (;;) {
         int result = sqlite3_exec(db, SETTINGS, NULL, NULL, NULL);
-        if (result != SQLITE_BUSY || clock_monotonic_ns() > deadline_ns)
+        if (result != SQLITE_BUSY || clock_monotonic_ns() > deadline_ns || clock_monotonic_ns() > last_wait_ns)
             return result;
         clock_sleep_ns(NS_PER_MS);
     }

@@ -25,6 +25,12 @@ int database_open_for_reading(const char *path, sqlite3 **out, struct failure *w
 /* Describes the connection's last error, met while trying to `verb` ("read", "write") it. Returns one of the above. */
 int database_explain_error(sqlite3 *db, const char *verb, struct failure *why);
 
+/* Waits for a lock no longer than `timeout_ms` from now on. A negative one restores the usual minute. */
+void database_set_patience(sqlite3 *db, int timeout_ms);
+
+/* No connection of this process waits for a lock past this time on the monotonic clock. Any thread may call it. */
+void database_stop_waiting_at(int64_t deadline_ns);
+
 void database_close(sqlite3 *db);
 DEFINE_AUTO(sqlite3 *, database_close)
 DEFINE_AUTO(sqlite3_stmt *, sqlite3_finalize)

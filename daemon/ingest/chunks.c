@@ -68,8 +68,10 @@ int chunks_add(struct store *store, struct stored_process *process, const Wire__
     if (!launch)
         return STORE_REFUSE(store, "a chunk names launch %" PRIu64 ", which was not announced or has finished",
                             chunk->launch_seq);
-    int err = session->tally.stored_bytes < session->max_bytes ? keep(store, &session->tally, launch, chunk)
-                                                               : discard(store, process, launch, chunk->record_count);
+    bool is_below_cap = session->tally.stored_bytes < session->max_bytes;
+    session->is_at_quota |= is_below_cap && store->quota_level != QUOTA_AMPLE;
+    int err = is_below_cap && !session->is_at_quota ? keep(store, &session->tally, launch, chunk)
+                                                    : discard(store, process, launch, chunk->record_count);
     if (err)
         return err;
     /* Kept current, because a launch that hangs or faults never finishes. */

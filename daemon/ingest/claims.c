@@ -23,8 +23,9 @@ static int lock_claim_byte(struct store *store, int command, short *type, int64_
 
 static int end_unless_claimed(struct store *store, int64_t session_id)
 {
+    /* Not F_OFD_GETLK, which would overlook this store's own claims. */
     short type = F_WRLCK;
-    int err = lock_claim_byte(store, F_OFD_GETLK, &type, session_id);
+    int err = lock_claim_byte(store, F_GETLK, &type, session_id);
     if (err || type != F_UNLCK)
         return err;
     struct diagnostic diagnostic = diagnostic_error(
@@ -47,13 +48,21 @@ static int end_abandoned(struct store *store, int64_t below_id)
     }
 }
 
+static int open_claims(struct store *store)
+{
+    store->claims = store->claims ?: fopen(store_path(store), "re");
+    return store->claims ? 0 : FAIL(&store->why, -EIO, "cannot open %s: %s", store_path(store), strerror(errno));
+}
+
 int claims_add(struct store *store, int64_t session_id)
 {
-    bool is_first = !store->claims;
-    if (is_first)
-        store->claims = fopen(store_path(store), "re");
-    if (!store->claims)
-        return FAIL(&store->why, -EIO, "cannot open %s: %s", store_path(store), strerror(errno));
-    int err = lock_claim_byte(store, F_OFD_SETLK, &(short){ F_RDLCK }, session_id);
+    bool is_first = !store->has_claimed;
+    store->has_claimed = true;
+    int err = open_claims(store) ?: lock_claim_byte(store, F_OFD_SETLK, &(short){ F_RDLCK }, session_id);
     return err || !is_first ? err : end_abandoned(store, session_id);
+}
+
+int claims_end_abandoned(struct store *store)
+{
+    return open_claims(store) ?: end_abandoned(store, INT64_MAX);
 }

@@ -66,16 +66,36 @@ static int refuse_sender(struct store *store, struct job *job)
     return write_loss(store, job, CAUSE_BAD_INPUT);
 }
 
+/* A ProcessEnd still fits, so that a trace which is all there is not called incomplete. */
+static bool exceeds_quota(const struct store *store, const struct job *job)
+{
+    return store->quota_level == QUOTA_FULL && job->kind == JOB_MESSAGE &&
+           job->envelope->body_case != WIRE__ENVELOPE__BODY_PROCESS_END;
+}
+
+static int refuse_for_quota(struct store *store, struct job *job)
+{
+    struct stored_session *session = job->session;
+    failure_describe(&store->why, "your space in the service is full, so nothing more is stored; " QUOTA_CURE);
+    job_abandon(job, -EDQUOT, &store->why);
+    session->truncation_cause = CAUSE_QUOTA;
+    return session->id ? sessions_mark_truncated(store, session) : 0;
+}
+
 int job_write(struct store *store, struct job *job)
 {
     if (job->kind == JOB_OPEN)
         return 0;
+    if (job->kind == JOB_TASK)
+        return job->task(store, job);
     if (job->session->is_truncated)
         job->error = FAIL(&job->why, -EIO, "%s", job->session->truncation.message);
     if (job->kind == JOB_END_SESSION)
         return job->session->id ? sessions_end(store, job->session, &job->outcome) : 0;
     if (job->error || (job->process && job->process->is_refused))
         return 0;
+    if (exceeds_quota(store, job))
+        return refuse_for_quota(store, job);
     int err = job->kind == JOB_LOSS ? write_loss(store, job, job->cause) : write_message(store, job);
     return err == -EPROTO ? refuse_sender(store, job) : err;
 }
@@ -86,6 +106,7 @@ int job_flush(struct store *store, struct job *job)
         return 0;
     job->session_id = job->session->id;
     job->tally = job->session->tally;
+    job->is_at_quota = job->session->is_at_quota;
     int err = job->process ? totals_flush(store, job->process) : 0;
     return err ?: sessions_flush(store, job->session);
 }
@@ -97,6 +118,7 @@ void job_abandon(struct job *job, int error, const struct failure *why)
     if (!job->session || job->session->is_truncated)
         return;
     job->session->is_truncated = true;
+    job->session->truncation_cause = "write_failed";
     job->session->truncation = *why;
     /* Its row is gone, and the next session will get the same id. */
     if (job->envelope && job->envelope->body_case == WIRE__ENVELOPE__BODY_SESSION_START)

@@ -8,15 +8,18 @@ enum job_kind {
     JOB_MESSAGE,     /* Stores `envelope`. */
     JOB_LOSS,        /* Stores a diagnostic with `cause` and the message in `why`. */
     JOB_END_SESSION, /* Stores `outcome`. */
+    JOB_TASK,        /* Runs `task`, in a transaction of its own. */
+    JOB_CLOSE,       /* Closes the database, which a later job opens again. */
 };
 
 struct job {
     enum job_kind kind;
-    struct stored_session *session; /* NULL for JOB_OPEN. */
+    struct stored_session *session; /* NULL for JOB_OPEN, JOB_TASK and JOB_CLOSE. */
     struct stored_process *process; /* NULL for a launcher's. */
     Wire__Envelope *envelope;
     const char *cause;
     struct session_outcome outcome;
+    int (*task)(struct store *store, struct job *job);
 
     /* Someone waits for it, so it is committed at once. */
     bool is_urgent;
@@ -32,6 +35,7 @@ struct job {
     /* The session's figures, as committed with this job. */
     int64_t session_id;
     struct tally tally;
+    bool is_at_quota;
 
     struct job *prev, *next;
 };

@@ -118,14 +118,19 @@ int launches_note_truncated(struct store *store, struct stored_process *process,
         return 0;
     launch->is_truncated = true;
     process->session->lost_records_to_cap = true;
-    return processes_diagnose(store, process,
-                              (struct diagnostic){
-                                  .severity = WIRE__DIAGNOSTIC__SEVERITY__WARNING,
-                                  .cause = "size_cap",
-                                  .count = 1,
-                                  .message = "the session reached its size cap, so these launches lack some or all of "
-                                             "their records; raise --max-size, or select less",
-                              });
+    struct diagnostic diagnostic = {
+        .severity = WIRE__DIAGNOSTIC__SEVERITY__WARNING,
+        .cause = "size_cap",
+        .count = 1,
+        .message = "the session reached its size cap, so these launches lack some or all of their records; raise "
+                   "--max-size, or select less",
+    };
+    if (process->session->is_at_quota) {
+        diagnostic.cause = CAUSE_QUOTA;
+        diagnostic.message = "your space in the service is nearly full, so these launches lack some or all of their "
+                             "records; " QUOTA_CURE;
+    }
+    return processes_diagnose(store, process, diagnostic);
 }
 
 static int write_ending(struct store *store, struct stored_process *process, const Wire__Launch *launch,

@@ -25,8 +25,10 @@ struct stored_session {
     bool lacks_an_end;
     bool has_gpu_fault;
     bool lost_records_to_cap;
-    /* Some of its writes were rolled back, so the ids held for it may name no row, or another session's. */
+    bool is_at_quota; /* The quota has capped it, though `max_bytes` has not. */
+    /* Some of its writes were refused or rolled back, so the ids held for it may name no row, or another session's. */
     bool is_truncated;
+    const char *truncation_cause;
     struct failure truncation;
 };
 

@@ -3,6 +3,10 @@
 
 #include "daemon/ingest/utf8.h"
 
+enum {
+    MOMENT_MS = 500
+};
+
 /* Its key is the address of its SQL. */
 struct statement {
     struct id_entry entry;
@@ -14,7 +18,7 @@ static int store_fail(struct store *store)
     return database_explain_error(store->db, "write", &store->why);
 }
 
-static int store_execute(struct store *store, const char *sql)
+int store_execute(struct store *store, const char *sql)
 {
     return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : store_fail(store);
 }
@@ -101,6 +105,14 @@ int store_check_in_place(struct store *store)
                 store_path(store));
 }
 
+bool store_empty_log(struct store *store, bool waits_a_moment)
+{
+    database_set_patience(store->db, waits_a_moment ? MOMENT_MS : 0);
+    int result = sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    database_set_patience(store->db, -1);
+    return result == SQLITE_OK;
+}
+
 int store_commit(struct store *store)
 {
     return store_in_transaction(store) ? store_execute(store, "COMMIT") : 0;
@@ -126,6 +138,7 @@ void store_close(struct store *store)
     /* Not before: closing any descriptor of a file drops the locks that SQLite holds on it. */
     if (store->claims)
         fclose(TAKE(store->claims));
+    store->has_claimed = false;
     access_codec_free(TAKE(store->codec));
     buffer_release(&store->scratch);
 }

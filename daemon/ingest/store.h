@@ -9,6 +9,7 @@
 #include "common/bytes.h"
 #include "common/macros.h"
 #include "daemon/ingest/id_map.h"
+#include "daemon/ingest/quota.h"
 #include "proto/access_chunk.h"
 #include "schema/database.h"
 
@@ -18,7 +19,9 @@ struct store {
     /* Both are NULL until they are first needed. */
     FILE *claims; /* The same file, for the locks of claims.h. */
     struct access_codec *codec;
-    struct buffer scratch; /* For a blob on its way to the next statement. */
+    bool has_claimed;
+    struct buffer scratch;        /* For a blob on its way to the next statement. */
+    enum quota_level quota_level; /* As the transaction began. */
     /* Why the last call on this store failed. */
     struct failure why;
 };
@@ -83,6 +86,12 @@ static inline const char *store_path(const struct store *store)
 
 /* SQLite would go on writing to a file that nobody can open any more. */
 int store_check_in_place(struct store *store);
+
+/* Runs statements that take no values, and begins no transaction. */
+int store_execute(struct store *store, const char *sql);
+
+/* Moves the log into the file, outside a transaction. Returns false if a reader prevents it, even after a moment. */
+bool store_empty_log(struct store *store, bool waits_a_moment);
 
 int store_commit(struct store *store);
 void store_roll_back(struct store *store);

@@ -1,6 +1,8 @@
 """Runs a real gputraced on a socket of the test's own, talks to it, and reads what it stored."""
 
 import os
+import re
+import select
 import socket
 import sqlite3
 import struct
@@ -68,10 +70,19 @@ class Client:
 
 
 class Daemon:
-    def __init__(self, program, socket_path, database, options, **popen):
-        self.socket_path, self.database, self.clients = socket_path, database, []
+    def __init__(self, program, socket_path, database, options, prefix=(), **popen):
+        self.socket_path, self.database, self.clients, self.has_log = socket_path, database, [], False
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.process = subprocess.Popen([program, "--socket", socket_path, *options], text=True, **pipes, **popen)
+        command = [*prefix, program, "--socket", socket_path, *options]
+        self.process = subprocess.Popen(command, text=True, **pipes, **popen)
+
+    def await_line(self, phrase):
+        """Reads a service's log up to a line with the phrase, by bytes, so that `wait` gets all the rest."""
+        log, fd = b"", self.process.stderr.fileno()
+        while not (log.endswith(b"\n") and phrase.encode() in log.splitlines()[-1]):
+            assert select.select([fd], [], [], PATIENCE_S)[0] and (byte := os.read(fd, 1)), log
+            log += byte
+        return log.decode().splitlines()[-1]
 
     def connect(self):
         self.clients.append(Client(self.socket_path))
@@ -111,6 +122,10 @@ class Daemon:
         output, errors = self.process.communicate(timeout=PATIENCE_S)
         return self.process.returncode, output, errors
 
+    def wait_without_log(self):
+        status, output, errors = self.wait()
+        return status, output, re.sub(r"(?m)^gputraced: .*\n", "", errors) if self.has_log else errors
+
     def failure(self):
         """The one line with which it refuses to start."""
         status, output, errors = self.wait()
@@ -119,7 +134,7 @@ class Daemon:
 
     def stop(self):
         self.process.terminate()
-        assert self.wait() == (0, "", "")
+        assert self.wait_without_log() == (0, "", "")
 
     def kill(self):
         self.process.kill()
@@ -146,16 +161,17 @@ class Daemons:
         assert daemon.process.stdout.readline() == "ready\n", daemon.wait()
         return daemon
 
-    def service(self, **keywords):
-        state = self.folder / "state"
-        daemon = self.spawn(state / str(os.getuid()) / "gputrace.db", ["--state-dir", state], **keywords)
+    def spawn_service(self, settings="", **keywords):
+        state, config = self.folder / "state", self.folder / "gputraced.conf"
+        config.write_bytes(settings if isinstance(settings, bytes) else settings.encode())
+        options = ["--state-dir", state, "--config", config]
+        daemon = self.spawn(state / str(os.getuid()) / "gputrace.db", options, **keywords)
+        daemon.config, daemon.has_log = config, True
+        return daemon
 
-        def is_listening():
-            assert daemon.process.poll() is None, daemon.wait()
-            with socket.socket(socket.AF_UNIX) as probe:
-                return probe.connect_ex(str(daemon.socket_path)) == 0
-
-        wait_until(is_listening)
+    def service(self, settings="", **keywords):
+        daemon = self.spawn_service(settings, **keywords)
+        daemon.await_line("is ready")
         return daemon
 
     def stop(self):
@@ -166,7 +182,7 @@ class Daemons:
         for daemon in running:
             daemon.process.terminate()
         try:
-            assert [daemon.wait() for daemon in running] == [(0, "", "")] * len(running)
+            assert [daemon.wait_without_log() for daemon in running] == [(0, "", "")] * len(running)
         finally:
             for daemon in running:
                 daemon.process.kill()
