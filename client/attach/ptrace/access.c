@@ -108,6 +108,17 @@ static int explain_refusal(pid_t pid, const struct status *target, struct failur
                 pid);
 }
 
+static int explain_stopped(pid_t pid, struct failure *why)
+{
+    return FAIL(why, -EBUSY, "process %d is stopped; continue it first, with `kill -CONT %d`", pid, pid);
+}
+
+int access_check_running(pid_t pid, struct failure *why)
+{
+    struct status status;
+    return status_read(pid, &status) && status.state == 'T' ? explain_stopped(pid, why) : 0;
+}
+
 static int check_state(pid_t pid, const struct status *status, struct failure *why)
 {
     if (status->process != pid)
@@ -120,7 +131,7 @@ static int check_state(pid_t pid, const struct status *status, struct failure *w
         return FAIL(why, -EBUSY, "process %d is being traced by process %d; detach that debugger first", pid,
                     status->tracer);
     if (status->state == 'T')
-        return FAIL(why, -EBUSY, "process %d is stopped; continue it first, with `kill -CONT %d`", pid, pid);
+        return explain_stopped(pid, why);
     if (status->seccomp == SECCOMP_MODE_STRICT)
         return FAIL(why, -ENOTSUP, "process %d is in strict seccomp mode, where loading a library would kill it", pid);
     if (status->has_shadow_stack)

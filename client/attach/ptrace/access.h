@@ -10,3 +10,6 @@
 
 /* Only reads /proc. Its errors are those of ptrace_check. */
 int access_check(pid_t pid, struct failure *why);
+
+/* Fails with -EBUSY if the process is stopped. */
+int access_check_running(pid_t pid, struct failure *why);

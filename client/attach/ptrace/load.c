@@ -112,6 +112,9 @@ static int await_job(const struct process *process, uint64_t address, struct fai
         if (clock_monotonic_ns() > deadline_ns)
             return FAIL(why, -ETIMEDOUT, "process %d is still loading the injector after %d s; attach again later", pid,
                         (int)(LOADING_NS / NS_PER_S));
+        int err = access_check_running(pid, why);
+        if (err)
+            return err;
         clock_sleep_ns(POLL_NS);
     }
     /* The state is written last, so the rest is read after it. */

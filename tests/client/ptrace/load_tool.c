@@ -1,9 +1,9 @@
 /*
  * Usage: load-tool PID [LIBRARY SOCKET]
  *
- * Checks or loads, and exits with the errno. The linker sends every ptrace request through here, so that before the one
- * numbered $STEP, or after it if that is negative, the tracer can do as $MISHAP says: "die", "kill-client", or the
- * number of a signal to send to the thread.
+ * Checks, or loads $REPEAT times, and exits with the errno. The linker sends every ptrace request through here. Before
+ * the one numbered $STEP, or after it if that is negative, the tracer does as $MISHAP says: "die", "kill-client", or
+ * the number of a signal to send to the thread.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -51,7 +51,10 @@ int main(int argc, char **argv)
     struct failure why;
     client = getpid();
     target = atoi(argv[1]);
-    int err = argc == 4 ? ptrace_load_injector(target, argv[2], argv[3], &why) : ptrace_check(target, &why);
+    const char *repeat = getenv("REPEAT");
+    int err = 0;
+    for (int left = repeat ? atoi(repeat) : 1; left > 0 && !err; left--)
+        err = argc == 4 ? ptrace_load_injector(target, argv[2], argv[3], &why) : ptrace_check(target, &why);
     if (err)
         fprintf(stderr, "%s\n", why.message);
     return -err;

@@ -5,7 +5,6 @@
  */
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <link.h>
 #include <malloc.h>
 #include <poll.h>
@@ -216,19 +215,22 @@ static void *do_nothing(void *unused)
     return unused;
 }
 
-/* malloc_stats writes under the arena's lock, which is only taken once there has been a second thread. */
+static ssize_t wait_instead_of_writing(void *cookie, const char *text, size_t size)
+{
+    (void)cookie, (void)text;
+    if (!stopping)
+        wait_for_input(0);
+    return size;
+}
+
+/* malloc_stats writes under the arena's lock, which malloc heeds once there has been a second thread. */
 static void under_malloc_lock(void)
 {
     pthread_t thread;
-    int ends[2];
     EXPECT(!pthread_create(&thread, NULL, do_nothing, NULL) && !pthread_join(thread, NULL));
-    EXPECT(!pipe(ends) && dup2(ends[1], STDERR_FILENO) >= 0);
-    EXPECT(!fcntl(ends[0], F_SETFL, O_NONBLOCK));
-    say_ready();
-    for (char text[4096]; !stopping;) {
-        malloc_stats();
-        EXPECT(read(ends[0], text, sizeof text) > 0);
-    }
+    stderr = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = wait_instead_of_writing });
+    setvbuf(stderr, NULL, _IONBF, 0);
+    malloc_stats();
 }
 
 static void undumpable(void)
