@@ -67,9 +67,7 @@ static int describe_job(const struct process *process, struct stub_job *job, con
     int err = copy_path(job->library, sizeof job->library, library, why);
     if (!err)
         err = copy_path(job->socket, sizeof job->socket, socket_path, why);
-    if (!err)
-        err = check_visible(process, library, why);
-    return err ? err : check_visible(process, socket_path, why);
+    return err ? err : check_visible(process, library, why);
 }
 
 static _Noreturn void be_tracer(struct process *process, const struct errand *errand, pid_t client,

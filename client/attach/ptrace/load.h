@@ -14,10 +14,10 @@
 int ptrace_check(pid_t pid, struct failure *why);
 
 /*
- * Has the process dlopen `library` and call its gputrace_start_agent(socket_path). Both paths are absolute, and must
- * be valid in the process's own file system. Doing it again is harmless. It takes milliseconds as a rule, and gives up
- * after some seconds. Returns 0 once that call has returned 0; else an error of ptrace_check, or:
- *   -EAGAIN     no thread came to a safe point      -ENOENT  the process cannot see one of the paths
+ * Has the process dlopen `library` and call its gputrace_start_agent(socket_path). Both paths are absolute, and the
+ * socket need not exist. Doing it again is harmless. It takes milliseconds as a rule, and gives up after some seconds.
+ * Returns 0 once that call has returned 0; else an error of ptrace_check, or:
+ *   -EAGAIN     no thread came to a safe point      -ENOENT  the process cannot see the library
  *   -ETIMEDOUT  the loading has not ended yet       -EIO     dlopen or gputrace_start_agent failed
  * It forks a child and reaps it. The process goes on unharmed if the caller dies meanwhile.
  */
