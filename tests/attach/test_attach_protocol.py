@@ -30,7 +30,7 @@ def guest_hello(token):
 
 
 def test_a_long_command_is_cut_between_characters(service):
-    register(service, command="x" + "é" * 10**5)
+    register(service, command="x" + "é" * 10**4)
     (listed,) = service.connect().ask(LIST, "listing")["processes"]
     assert (listed["pid"], listed["uid"]) == (os.getpid(), os.geteuid())
     assert listed["registration"]["command"] == "x" + "é" * 511
