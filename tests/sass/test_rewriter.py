@@ -145,5 +145,5 @@ def test_twins_of_library_kernels_are_sound(shop, library_cubins):
 
 def test_a_library_kernel_is_sound_under_every_stream(shop, library_cubins):
     chosen = one_kernel_of_each(library_cubins, 1, 1 << 12)
-    for tier in "spare", "spill":
+    for tier in ["spare"] * FULL + ["spill"]:
         assert_sound(shop.twins(chosen, tier, Request("accesses,instructions,values,warps,positions")))

@@ -18,6 +18,7 @@ from twin_damage import (
     VALUE,
     WAITS,
     assert_hazard,
+    damage_each,
     emitted,
     sound_twin,
 )
@@ -109,24 +110,29 @@ def test_adding_to_a_counted_scoreboard_is_noticed(shop, damage):
         check_counted_scoreboards(damage(twin, emitted(twin, r"\S+ REDG"), READ_SCOREBOARD, lambda _: 0))
 
 
-@pytest.mark.parametrize(
-    "pattern, field, change, complaint",
-    [
-        (r"\S+ REDG", GUARD, lambda _: NEVER, "counts 0"),
-        (r"\S+ REDG", GUARD, lambda guard: guard ^ 8, "counts 0"),
-        (r"\S+ REDG", OFFSET, lambda offset: offset + 16, "counts 0"),
-        (r"LDL\.64", GUARD, lambda _: NEVER, "changes the kernel's"),
-        (r"R2P", GUARD, lambda _: NEVER, r"changes the kernel's \['P0'"),
-        (r"R2UR", DESTINATION, lambda number: number ^ 1, r"changes the kernel's \['UR4'"),
-        (r"MOV R6, 0x", VALUE, lambda pc: pc + 16, "is returned from"),
-        (r"MOV R4, 0x", VALUE, lambda site: site + 1, "told the wrong things"),
-        (r"LDL R3", OFFSET, lambda offset: offset + 4, "told the wrong things"),
-        (r"LDC\.64", OFFSET, lambda offset: offset - 2, "misses the added parameter"),
-    ],
-)
-def test_a_wrong_effect_is_noticed(spilled, damage, pattern, field, change, complaint):
-    with pytest.raises(AssertionError, match=complaint):
-        check_effects(damage(spilled, emitted(spilled, pattern), field, change))
+WRONG_EFFECTS = [
+    (r"\S+ REDG", GUARD, lambda _: NEVER, "counts 0"),
+    (r"\S+ REDG", GUARD, lambda guard: guard ^ 8, "counts 0"),
+    (r"\S+ REDG", OFFSET, lambda offset: offset + 16, "counts 0"),
+    (r"LDL\.64", GUARD, lambda _: NEVER, "changes the kernel's"),
+    (r"R2P", GUARD, lambda _: NEVER, r"changes the kernel's \['P0'"),
+    (r"R2UR", DESTINATION, lambda number: number ^ 1, r"changes the kernel's \['UR4'"),
+    (r"MOV R6, 0x", VALUE, lambda pc: pc + 16, "is returned from"),
+    (r"MOV R4, 0x", VALUE, lambda site: site + 1, "told the wrong things"),
+    (r"LDL R3", OFFSET, lambda offset: offset + 4, "told the wrong things"),
+    (r"LDC\.64", OFFSET, lambda offset: offset - 2, "misses the added parameter"),
+]
+
+
+@pytest.fixture(scope="module")
+def wrong_effects(shop, spilled):
+    return damage_each(shop, spilled, WRONG_EFFECTS)
+
+
+@pytest.mark.parametrize("fault", WRONG_EFFECTS, ids=lambda fault: fault[0])
+def test_a_wrong_effect_is_noticed(wrong_effects, fault):
+    with pytest.raises(AssertionError, match=fault[-1]):
+        check_effects(wrong_effects[fault])
 
 
 def test_a_return_to_the_wrong_place_is_noticed(counted, damage):

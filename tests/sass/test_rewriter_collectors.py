@@ -17,6 +17,7 @@ from twin_damage import (
     assert_hazard,
     changed,
     damage,
+    damage_each,
     emitted,
     sound_twin,
 )
@@ -112,23 +113,28 @@ def after_moved(twin, pattern):
     return [index for index in emitted(twin, pattern) if index in places]
 
 
-@pytest.mark.parametrize(
-    "pattern, field, change, complaint",
-    [
-        (r"MOV R\d+, R\d+$", SECOND_SOURCE, lambda number: number ^ 1, r"wrong things.*values"),
-        (r"MOV R\d+, 0x80\w$", VALUE, lambda fields: fields - 0x800, r"wrong things.*destination"),
-        (r"MOV R\d+, 0x47800\w\w$", VALUE, lambda site: site + (1 << 26), r"wrong things.*values\(\d+\.2"),
-        (r"MOV R\d+, 0x5800\w\w$", VALUE, lambda site: site + 1, r"wrong things.*blocks\(1\."),
-        (r"IADD3 R\d+, P0, R\d+, 0x", VALUE, lambda amount: amount + 1, r"wrong things.*count_thread"),
-        (r"IADD3\.X", GUARD, lambda _: NEVER, r"wrong things.*count_thread"),
-        (r"@!P1 STL", GUARD, lambda _: ALWAYS, r"wrong things.*warps\(0\.1"),
-        (r"@!P\d IADD3", GUARD, lambda _: NEVER, "wrong stripe"),
-        (r"S2R R\d+, SR_CTAID.Z", SPECIAL_REGISTER, lambda special: special - 1, "wrong stripe"),
-    ],
-)
-def test_a_wrong_report_is_noticed(shop, streaming, pattern, field, change, complaint):
-    with pytest.raises(AssertionError, match=complaint):
-        check_effects(damage(shop, streaming, emitted(streaming, pattern), field, change))
+WRONG_REPORTS = [
+    (r"MOV R\d+, R\d+$", SECOND_SOURCE, lambda number: number ^ 1, r"wrong things.*values"),
+    (r"MOV R\d+, 0x80\w$", VALUE, lambda fields: fields - 0x800, r"wrong things.*destination"),
+    (r"MOV R\d+, 0x47800\w\w$", VALUE, lambda site: site + (1 << 26), r"wrong things.*values\(\d+\.2"),
+    (r"MOV R\d+, 0x5800\w\w$", VALUE, lambda site: site + 1, r"wrong things.*blocks\(1\."),
+    (r"IADD3 R\d+, P0, R\d+, 0x", VALUE, lambda amount: amount + 1, r"wrong things.*count_thread"),
+    (r"IADD3\.X", GUARD, lambda _: NEVER, r"wrong things.*count_thread"),
+    (r"@!P1 STL", GUARD, lambda _: ALWAYS, r"wrong things.*warps\(0\.1"),
+    (r"@!P\d IADD3", GUARD, lambda _: NEVER, "wrong stripe"),
+    (r"S2R R\d+, SR_CTAID.Z", SPECIAL_REGISTER, lambda special: special - 1, "wrong stripe"),
+]
+
+
+@pytest.fixture(scope="module")
+def wrong_reports(shop, streaming):
+    return damage_each(shop, streaming, WRONG_REPORTS)
+
+
+@pytest.mark.parametrize("fault", WRONG_REPORTS, ids=lambda fault: fault[0])
+def test_a_wrong_report_is_noticed(wrong_reports, fault):
+    with pytest.raises(AssertionError, match=fault[-1]):
+        check_effects(wrong_reports[fault])
 
 
 def test_a_drop_that_is_not_carried_past_the_instruction_is_noticed(shop, streaming):

@@ -29,6 +29,17 @@ def damage(shop, twin, places, field, change):
     return shop.damaged(twin, {index: changed(twin.code[index].word, field, change) for index in places})
 
 
+def damage_each(shop, twin, faults):
+    """A damaged twin for each (pattern, field, change, ...). One run of nvdisasm serves them all."""
+    changes = [
+        {index: changed(twin.code[index].word, field, change) for index in emitted(twin, pattern)}
+        for pattern, field, change, *_ in faults
+    ]
+    assert all(changes)
+    shop.disassembler.learn(word for words in changes for word in words.values())
+    return {fault: shop.damaged(twin, words) for fault, words in zip(faults, changes, strict=True)}
+
+
 def emitted(twin, pattern):
     places = (index for trampoline in twin.trampolines for index in trampoline.whole)
     return [index for index in places if twin.authors[index] == EMITTED and re.match(pattern, twin.code[index].text)]

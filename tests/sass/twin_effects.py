@@ -13,7 +13,7 @@ from twin_lane import (
     UNREAD_STRIPE_ADDRESS,
     WORD,
     Lane,
-    address_terms,
+    base_and_offset,
 )
 from twin_listing import WORD_BYTES
 
@@ -159,7 +159,7 @@ class Walk:
 
     def check_calls(self, index, expected):
         calls, self.calls = self.calls, []
-        assert comparable(calls) == comparable(expected), (
+        assert calls == expected or comparable(calls) == comparable(expected), (
             f"the probe is told the wrong things about {self.twin.original[index]}: {calls}, not {expected}"
         )
 
@@ -257,12 +257,12 @@ def background_registers(instruction):
 
 def check_addresses(twin, instruction):
     if instruction.mnemonic in ("LDL", "STL"):
-        base, offset, *_ = *address_terms(next(operand for operand in instruction.operands if "[" in operand)), "0"
+        base, offset = base_and_offset(next(operand for operand in instruction.operands if "[" in operand))
         size = 8 if "64" in instruction.modifiers else 4
-        is_scratch = base == "R1" and -scratch_bytes(twin) <= int(offset, 16) <= -size
+        is_scratch = base == "R1" and -scratch_bytes(twin) <= offset <= -size
         may_be_tally = base != "R1" and twin.request.collects("warps")  # A walk sees where that is.
         assert is_scratch or may_be_tally, f"{instruction} is outside the added stack"
-        assert int(offset, 16) % size == 0 and "128" not in instruction.modifiers, f"{instruction} is misaligned"
+        assert offset % size == 0 and "128" not in instruction.modifiers, f"{instruction} is misaligned"
     elif found := re.search(r"c\[(\w+)\]\[(-?0x\w+)\]", instruction.text):
         offset = int(found[2], 16) & 0xFFFF
         is_added = argument_offset(twin) <= offset < twin.after.parameters_end

@@ -132,13 +132,13 @@ class Hazards:
 
     def _follow(self, producer):
         first = self.code[producer]
-        writes, reads = first.writes, frozenset(name for name in first.reads if "P" not in name)
+        writes, reads = first.writes, first.late_reads
         if self.authors[producer] == KERNEL:
             writes, reads = writes & self.appended_touches, reads & self.appended_touches
         if first.write_scoreboard or first.read_scoreboard or ALWAYS_LATE.match(first.name):
-            yield from self._follow_late(producer, writes, is_write=True)
-            yield from self._follow_late(producer, reads, is_write=False)
-        else:
+            yield from self._follow_late(producer, writes, is_write=True) if writes else ()
+            yield from self._follow_late(producer, reads, is_write=False) if reads else ()
+        elif writes:
             yield from self._follow_timed(producer, writes)
 
     def __iter__(self):

@@ -28,6 +28,13 @@ def address_terms(operand):
     return re.search(r"\[([^\[\]]*)\]$", operand)[1].split("+")
 
 
+@cache
+def base_and_offset(operand):
+    """Of a probe's address in local memory."""
+    base, *offset = address_terms(operand)
+    return base, sum(int(term, 16) for term in offset)
+
+
 class Lane:
     """`active` is the mask of the lanes that run with it. A vote takes them all to agree with this one."""
 
@@ -94,7 +101,8 @@ class Lane:
 
     def words_at(self, instruction, operand):
         """The places in local memory that an LDL or STL moves."""
-        start, size = self.address(instruction, operand), 8 if "64" in instruction.modifiers else 4
+        base, offset = base_and_offset(operand)
+        start, size = (self.get(base) + offset) % (1 << 24), 8 if "64" in instruction.modifiers else 4
         assert start % size == 0, f"{instruction} is misaligned"
         return range(start, start + size, 4)
 

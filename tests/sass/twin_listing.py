@@ -73,6 +73,11 @@ class Instruction:
         return self._registers(range(self._result_count, len(self.operands))) | implied | guard
 
     @cached_property
+    def late_reads(self):
+        """A predicate is read as the instruction issues."""
+        return frozenset(name for name in self.reads if "P" not in name)
+
+    @cached_property
     def overwrites_guard(self):
         return bool(self.guard) and self.guard.lstrip("!") in self.writes
 

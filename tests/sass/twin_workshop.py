@@ -39,6 +39,7 @@ class Workshop:
     @cached_property
     def routine_names(self):
         cubin = Cubin(self.notes)
+        self.disassembler.learn(word for name in cubin.code_sizes() for word in cubin.words(name))
         return {outline(self.disassembler.read(cubin.words(name))): name for name in cubin.code_sizes()}
 
     def run_tool(self, cubin, tier, probe, *more, limit=255, request=None):
