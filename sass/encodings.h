@@ -69,6 +69,8 @@ enum sass_op {
     OP_TEST_LOCAL,            /* pd, a pair */
     OP_STORE_LOCAL,           /* a, offset from the stack pointer */
     OP_TEST_VALUE_AND,        /* pd, a, value, p, whether p is negated: a == value && p */
+    OP_HIGHEST_BIT,           /* d, a */
+    OP_FROM_LANE,             /* d, a, lane */
     OP_COUNT,
 };
 

@@ -234,35 +234,26 @@ template <unsigned port> GPUTRACE_INLINE_ void store(u64 value)
     asm volatile("st.volatile.shared.u64 [%0+%1], %2;" : : "r"(port_base()), "n"(offset), "l"(value));
 }
 
-template <unsigned cell> GPUTRACE_INLINE_ void change(unsigned value)
+// A port's offset is a constant, so an index that is not picks among them all. With `if`, that would take a jump table.
+template <unsigned first, unsigned count> GPUTRACE_INLINE_ unsigned load_among(unsigned index, unsigned value = 0)
 {
-    store<cell>(value | u64(1) << 32);
-}
-
-// A port's address is a constant, so an index that is not picks among them all.
-template <unsigned first, unsigned count, unsigned step = 1> GPUTRACE_INLINE_ unsigned load_among(unsigned index)
-{
-    if constexpr (count == 0)
-        return 0;
-    else
-        return index == 0 ? load<first>() : load_among<first + step, count - 1, step>(index - 1);
-}
-
-template <unsigned first, unsigned count> GPUTRACE_INLINE_ void change_among(unsigned index, unsigned value)
-{
-    if (index == 0)
-        change<first>(value);
+    constexpr unsigned offset = GPUTRACE_FIRST_PORT_ + first * GPUTRACE_PORT_STEP_;
+    asm("{ .reg .pred p; setp.eq.u32 p, %1, 0; @p ld.local.u32 %0, [%2+%3]; }"
+        : "+r"(value)
+        : "r"(index), "r"(port_base()), "n"(offset));
     if constexpr (count > 1)
-        change_among<first + 1, count - 1>(index - 1, value);
+        value = load_among<first + 1, count - 1>(index - 1, value);
+    return value;
 }
 
-template <unsigned first, unsigned count> GPUTRACE_INLINE_ unsigned operand_word(unsigned index, unsigned word)
+template <unsigned first, unsigned count = 1> GPUTRACE_INLINE_ void change(unsigned value, unsigned index = 0)
 {
-    if constexpr (count == 0)
-        return 0;
-    else
-        return index == 0 ? load_among<first, GPUTRACE_OPERAND_WORDS_>(word)
-                          : operand_word<first + GPUTRACE_OPERAND_WORDS_, count - 1>(index - 1, word);
+    constexpr unsigned offset = GPUTRACE_FIRST_PORT_ + first * GPUTRACE_PORT_STEP_;
+    asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 0; @p st.volatile.shared.u64 [%1+%2], %3; }"
+                 :
+                 : "r"(index), "r"(port_base()), "n"(offset), "l"(value | u64(1) << 32));
+    if constexpr (count > 1)
+        change<first + 1, count - 1>(value, index - 1);
 }
 
 template <typename T> struct words {
@@ -273,8 +264,10 @@ template <typename T> struct words {
 
 template <typename T, unsigned first, unsigned count> GPUTRACE_INLINE_ T operand(unsigned index, unsigned part)
 {
-    unsigned word = part * words<T>::count;
-    words<T> bits = { operand_word<first, count>(index, word), operand_word<first, count>(index, word + 1) };
+    constexpr unsigned cells = count * GPUTRACE_OPERAND_WORDS_;
+    bool is_there = index < count && part < GPUTRACE_OPERAND_WORDS_ / words<T>::count;
+    unsigned word = is_there ? index * GPUTRACE_OPERAND_WORDS_ + part * words<T>::count : cells;
+    words<T> bits = { load_among<first, cells>(word), load_among<first, cells>(word + 1) };
     T value;
     memcpy(&value, &bits, sizeof value);
     return value;
@@ -447,9 +440,9 @@ template <typename T> __device__ void set_result(T value, unsigned part)
 {
     detail::words<T> bits;
     memcpy(&bits, &value, sizeof value);
-    detail::change_among<GPUTRACE_RESULT_, GPUTRACE_OPERAND_WORDS_>(part * bits.count, bits.at[0]);
+    detail::change<GPUTRACE_RESULT_, GPUTRACE_OPERAND_WORDS_>(bits.at[0], part * bits.count);
     if constexpr (sizeof value == 8)
-        detail::change_among<GPUTRACE_RESULT_, GPUTRACE_OPERAND_WORDS_>(part * bits.count + 1, bits.at[1]);
+        detail::change<GPUTRACE_RESULT_, GPUTRACE_OPERAND_WORDS_>(bits.at[1], part * bits.count + 1);
 }
 
 __device__ inline bool result_predicate()

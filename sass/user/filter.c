@@ -124,11 +124,10 @@ static int add_opcode(struct choice *choice, const struct sass_arch *arch, const
         return FAIL(why, -ENOTSUP, "\"%s\" has modifiers; name the bare opcode, \"%.*s\"", word,
                     (int)strcspn(word, "."), word);
     if (!mnemonic)
-        return FAIL(
-            why, -ENOTSUP,
-            "\"%s\" is no opcode of %s; name one that the view opcode_counts shows, or a class: all, memory, "
-            "load, store, atomic, global, shared, local, generic, fp16, fp32, fp64, matrix, control",
-            word, arch->name);
+        return FAIL(why, -ENOTSUP,
+                    "\"%s\" is no opcode of %s; name one that the view opcode_counts shows, or a class: all, memory, "
+                    "load, store, atomic, global, shared, local, generic, fp16, fp32, fp64, matrix, control",
+                    word, arch->name);
     if (choice->mnemonic)
         return FAIL(why, -ENOTSUP, "no instruction is both %s and %s; put a comma between them", choice->mnemonic,
                     mnemonic);

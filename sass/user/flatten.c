@@ -2,6 +2,7 @@
 #include "sass/user/flatten.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "sass/user/port_code.h"
 
@@ -130,6 +131,14 @@ static sass_word translate(const struct flattener *self, const struct sass_instr
     return sass_set(word, SASS_REUSE, 0);
 }
 
+static void emit_plain(struct flattener *self, const struct sass_instruction *instruction, struct spares spares,
+                       sass_word word)
+{
+    struct sass_predicate guard = narrow_guard(self, spares, instruction->guard);
+    sass_append(self->writer, word);
+    sass_guard_last(self->writer, guard);
+}
+
 /* The other lanes vote so as not to matter. */
 static void emit_vote(struct flattener *self, const struct sass_instruction *instruction, struct spares spares)
 {
@@ -139,13 +148,30 @@ static void emit_vote(struct flattener *self, const struct sass_instruction *ins
                                      .negated = sass_get(word, VOTE_SOURCE_NEGATED) != of_all };
     test_lanes(self, spares.vote, source, instruction->guard);
     word = sass_set(sass_set(word, VOTE_SOURCE, spares.vote), VOTE_SOURCE_NEGATED, of_all);
-    if (instruction->mnemonic[sizeof "VOTE" - 1] == 'U') {
+    if (strcmp(instruction->mnemonic, "VOTEU") == 0)
         sass_append(self->writer, word);
-        return;
-    }
-    struct sass_predicate guard = narrow_guard(self, spares, instruction->guard);
-    sass_append(self->writer, word);
-    sass_guard_last(self->writer, guard);
+    else
+        emit_plain(self, instruction, spares, word);
+}
+
+/* The other lanes may hold something else, so they all take it from one that matters. */
+static void emit_broadcast(struct flattener *self, const struct sass_instruction *instruction, struct spares spares)
+{
+    struct sass_writer *writer = self->writer;
+    struct sass_operand named[SASS_MAX_OPERANDS];
+    sass_list_data(writer->arch, translate(self, instruction), named);
+    unsigned matters = narrow_guard(self, spares, instruction->guard).index;
+    port_code_settle(writer);
+    SASS_EMIT(writer, OP_LANES_WHERE, self->scratch, matters);
+    SASS_EMIT(writer, OP_ANY_LANE, spares.vote, matters);
+    uint32_t skip = sass_jump(writer, OP_BRANCH, 0);
+    sass_guard_last(writer, sass_unless(spares.vote));
+    SASS_EMIT(writer, OP_HIGHEST_BIT, self->scratch, self->scratch);
+    sass_wait(writer);
+    SASS_EMIT(writer, OP_FROM_LANE, self->scratch, named[1].first, self->scratch);
+    sass_wait(writer);
+    SASS_EMIT(writer, OP_MOVE_TO_UNIFORM, named[0].first, self->scratch);
+    sass_land(writer, skip);
 }
 
 /* Moves the block's lanes on: to where `jump` leads for those that take it, if there is one, and else to `after`. */
@@ -175,19 +201,18 @@ static void emit_guarded(struct flattener *self, const struct sass_instruction *
     sass_wait_for(writer, sass_get(instruction->word, SASS_WAIT_MASK));
     if (role == ROLE_JUMP)
         port_code_settle(writer);
-    struct spares spares = take_spares(self, instruction, role == ROLE_VOTE);
+    struct spares spares = take_spares(self, instruction, role == ROLE_VOTE || role == ROLE_BROADCAST);
     if (role == ROLE_JUMP) {
         emit_step(self, instruction, spares, instruction->pc + SASS_WORD_BYTES);
     } else if (role == ROLE_VOTE) {
         emit_vote(self, instruction, spares);
+    } else if (role == ROLE_BROADCAST) {
+        emit_broadcast(self, instruction, spares);
+    } else if (role == ROLE_PORT) {
+        port_code_emit(self->stage, writer, instruction, translate(self, instruction),
+                       narrow_guard(self, spares, instruction->guard));
     } else {
-        struct sass_predicate guard = narrow_guard(self, spares, instruction->guard);
-        if (role == ROLE_PORT) {
-            port_code_emit(self->stage, writer, instruction, translate(self, instruction), guard);
-        } else {
-            sass_append(writer, translate(self, instruction));
-            sass_guard_last(writer, guard);
-        }
+        emit_plain(self, instruction, spares, translate(self, instruction));
     }
     if (hook_predicates_of(instruction, true) >> self->known_guard / 2 & 1)
         self->known_guard = NO_GUARD;

@@ -22,9 +22,9 @@ enum fault {
     FAULT_INSTRUCTION,
     FAULT_PREDICATES,
     FAULT_WARP_FUNCTION,
-    FAULT_SWITCH,
     FAULT_BARRIER,
     FAULT_VARIABLE,
+    FAULT_SWITCH,
     FAULT_STACK,
     FAULT_SHARED,
     FAULT_CALL,
@@ -70,6 +70,8 @@ enum hook_role hook_role_of(const struct sass_arch *arch, const struct sass_inst
         return ROLE_PORT;
     if (is_named(instruction, "VOTE"))
         return ROLE_VOTE;
+    if (is_named(instruction, "R2UR") && !hook_predicates_of(instruction, true))
+        return ROLE_BROADCAST;
     return instruction->guard.uniform ? ROLE_UNIFORM : ROLE_PLAIN;
 }
 

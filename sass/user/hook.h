@@ -10,6 +10,7 @@ enum hook_role {
     ROLE_PLAIN,
     ROLE_UNIFORM, /* Runs once for the warp. */
     ROLE_VOTE,
+    ROLE_BROADCAST, /* Copies to a uniform register what all its lanes hold. */
     ROLE_PORT,
     ROLE_JUMP,
     ROLE_DROPPED, /* It only served to part and join lanes, or to set up the stack. */

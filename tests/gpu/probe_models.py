@@ -128,6 +128,13 @@ def check_crowded(outcome):
     assert outcome.values_of("round") == in_order(row for i in STAYING for row in crowded_rounds(i))
 
 
+def check_operands(outcome):
+    """The SEL chooses between the sum and 7."""
+    rows = [(i, 2, *[(4, INPUT[i] + KEY), (4, 7), (0, 0)][i % 32 % 3], 4) for i in range(THREADS)]
+    assert outcome.values_of("source") == in_order(rows)
+    assert outcome.counters == {("sum", 0): sum(7 + 1 for i in range(THREADS) if i % 32 % 3 < 2)}
+
+
 def changed_store(i):
     value = INPUT[i] + 50 * (i % 2)
     return value + 0x4321 if (value > 100) != (i < 40) else 7
@@ -141,6 +148,7 @@ CASES = [
     ("mov_replace", "poison", check_mov_replace),
     ("loops", "diverge", check_loops),
     ("crowded", "diverge", check_crowded),
+    ("operands", "compare", check_operands),
     ("identity", "poison", None),
     ("changes", "compare", None),
 ]

@@ -30,7 +30,7 @@ custom_target(
 )
 foreach folder, names : {
   'examples/probes': ['find_nan', 'mem_printf', 'mov_replace', 'threadhist'],
-  'tests/gpu/probes': ['changes', 'crowded', 'identity', 'loops', 'wrong_mov'],
+  'tests/gpu/probes': ['changes', 'crowded', 'identity', 'loops', 'operands', 'wrong_mov'],
 }
   foreach name : names
     custom_target(

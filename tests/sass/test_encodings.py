@@ -93,10 +93,12 @@ FORMS = {
     "TEST_LOCAL": ("P pair", "QSPC.E.L {0}, RZ, [{1}]"),
     "STORE_LOCAL": ("R offset", "STL [R1+{1}], {0}"),
     "TEST_VALUE_AND": ("P R signed P not", "ISETP.EQ.U32.AND {0}, PT, {1}, {2}, {4}{3}"),
+    "HIGHEST_BIT": ("R R", "FLO.U32 {0}, {1}"),
+    "FROM_LANE": ("R R R", "SHFL.IDX PT, {0}, {1}, {2}, 0x1f"),
 }
 
 # As the compiler treats them.
-WRITES_LATE, READS_LATE = {"S2R", "LDC", "LDL", "POPC", "MATCH", "SHFL", "QSPC"}, {"STL", "REDG"}
+WRITES_LATE, READS_LATE = {"S2R", "LDC", "LDL", "POPC", "FLO", "MATCH", "SHFL", "QSPC"}, {"STL", "REDG"}
 
 
 def operands_of(op, turn):

@@ -92,11 +92,14 @@ def test_hooks_at_instructions_heed_the_selected_pcs(build_dir, tmp_path):
     assert [event[1] for event in outcome.events] == ["LDG"] * len(probe_models.STAYING)
 
 
-def test_the_crowded_probe_leaves_no_two_predicates(build_dir):
-    cubin = Cubin(build_dir / "tests/sass/probe_crowded.cubin")
-    [hook] = cubin.code_sizes()
-    named = {name for each in DISASSEMBLER.read(cubin.words(hook)) for name in each.touches if name[0] == "P"}
-    assert len(named) > 5
+def test_the_probes_compile_to_what_they_are_there_to_strain(build_dir):
+    def code_of(probe):
+        cubin = Cubin(build_dir / f"tests/sass/probe_{probe}.cubin")
+        return DISASSEMBLER.read([word for hook in cubin.code_sizes() for word in cubin.words(hook)])
+
+    assert len({name for each in code_of("crowded") for name in each.touches if name[0] == "P"}) > 5
+    assert {"BSSY", "CALL", "SHFL", "VOTEU"} <= {each.mnemonic for each in code_of("loops")}
+    assert "R2UR" in {each.mnemonic for each in code_of("operands")}
 
 
 @pytest.mark.parametrize("probe", ["find_nan", "mem_printf", "mov_replace", "threadhist"])

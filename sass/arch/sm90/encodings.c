@@ -103,6 +103,8 @@ const struct sass_encodings sm90_encodings = {
         [OP_STORE_LOCAL]           = LATE(0x0100800, 0x0000000001007387, READS, SOURCE_B, MEMORY_OFFSET),
         [OP_TEST_VALUE_AND]        = FORM(0x0702070, 0x000000000000780c, SLOW, PREDICATE_OUT, SOURCE_A, VALUE,
                                           PREDICATE_IN, PREDICATE_IN_NEGATED),
+        [OP_HIGHEST_BIT]           = LATE(0x00e0000, 0x0000000000007300, WRITES, DESTINATION, SOURCE_B),
+        [OP_FROM_LANE]             = LATE(0x00e0000, 0x00001f0000007589, WRITES, DESTINATION, SOURCE_A, SOURCE_B),
     },
     .constant_offset = CONSTANT_OFFSET,
     .local_base = SOURCE_A,
