@@ -33,13 +33,13 @@ enum fault {
 static const char *const ADVICE[] = {
     [FAULT_INSTRUCTION] = "it has an instruction that a hook cannot",
     [FAULT_PREDICATES] = "it tests too many conditions at once; split it into two hooks",
-    [FAULT_WARP_FUNCTION] = "of the warp's functions, it can only use __activemask, __ballot_sync, __any_sync, "
-                            "__all_sync and the shuffles",
+    [FAULT_WARP_FUNCTION] = ("of the warp's functions, it can only use __activemask, __ballot_sync, __any_sync, "
+                             "__all_sync and the shuffles"),
     [FAULT_SWITCH] = "it jumps through a table; use `if` in place of the switch or function pointer",
     [FAULT_BARRIER] = "it waits for other threads or traps, which could hang or end the kernel; take that out",
     [FAULT_VARIABLE] = "it uses a variable or string outside the function; use a GPUTRACE_COUNTER, or constexpr",
-    [FAULT_STACK] = "it needs a stack; do without arrays indexed at run time, recursion, and sin, cos and tan (__sinf "
-                    "and the like work)",
+    [FAULT_STACK] = ("it needs a stack; do without arrays indexed at run time, recursion, and sin, cos and tan (__sinf "
+                     "and the like work)"),
     [FAULT_SHARED] = "it uses shared memory, which is the kernel's; use a GPUTRACE_COUNTER",
     [FAULT_CALL] = "it calls printf, assert, malloc or the like; use GPUTRACE_PRINT for text",
 };

@@ -23,8 +23,8 @@ struct user_probe {
     uint32_t hook_pcs[];
 };
 
-#define FOR_EACH_HOOK(hook, tool) \
-    for (const struct hook *hook = (tool)->hooks; (hook) < (tool)->hooks + (tool)->hook_count; (hook)++)
+#define FOR_EACH_HOOK(tool) \
+    for (const struct hook *hook = (tool)->hooks; hook < (tool)->hooks + (tool)->hook_count; hook++)
 
 /* Gives each cell in the set its bytes, from `start` on, and returns where they end. */
 static int32_t place_cells(const bool *set, int32_t cell_bytes, int32_t start, int32_t *offsets)
@@ -84,7 +84,7 @@ static int reserve(struct probe *probe, struct reservation *reservation, struct 
 static bool reaches_further(const struct user_probe *self)
 {
     bool found = false;
-    FOR_EACH_HOOK(hook, self->stage.tool)
+    FOR_EACH_HOOK(self->stage.tool)
         found |= hook->kind == GPUTRACE_REPLACE_KIND_;
     for (unsigned cell = GPUTRACE_RESULT_; cell < GPUTRACE_STRIPE_; cell++)
         found |= self->changes[cell] || (cell >= GPUTRACE_PREDICATE_ && self->reads[cell]);
@@ -156,7 +156,7 @@ static bool has_work(const struct hook *hook, const struct probe_site *site)
 
 static bool wants(const struct probe *probe, const struct probe_site *site)
 {
-    FOR_EACH_HOOK(hook, ((const struct user_probe *)probe)->stage.tool)
+    FOR_EACH_HOOK(((const struct user_probe *)probe)->stage.tool)
         if (has_work(hook, site))
             return true;
     return false;
@@ -164,7 +164,7 @@ static bool wants(const struct probe *probe, const struct probe_site *site)
 
 static bool replaces(const struct probe *probe, const struct probe_site *site)
 {
-    FOR_EACH_HOOK(hook, ((const struct user_probe *)probe)->stage.tool)
+    FOR_EACH_HOOK(((const struct user_probe *)probe)->stage.tool)
         if (hook->kind == GPUTRACE_REPLACE_KIND_ && has_work(hook, site))
             return true;
     return false;
@@ -224,7 +224,7 @@ static void emit(struct probe *probe, struct sass_writer *writer, const struct p
     };
     const struct user_probe *self = (const struct user_probe *)probe;
     for (size_t i = 0; i < LENGTH_OF(ORDER); i++)
-        FOR_EACH_HOOK(hook, self->stage.tool) {
+        FOR_EACH_HOOK(self->stage.tool) {
             if (hook->kind != ORDER[i] || !has_work(hook, site))
                 continue;
             emit_hook(self, writer, hook, site);
@@ -239,7 +239,7 @@ static void measure(struct user_probe *self)
     struct probe_needs *most = &self->hook_needs;
     unsigned extra = 0;
     *most = (struct probe_needs){ .registers = LINKER_LEAST_REGISTERS, .compiled = true };
-    FOR_EACH_HOOK(hook, stage->tool) {
+    FOR_EACH_HOOK(stage->tool) {
         most->registers = MAX(most->registers, hook->needs.registers);
         most->uniforms = MAX(most->uniforms, ALIGN_UP(hook->needs.uniforms, 2));
         most->uniform_predicates = MAX(most->uniform_predicates, hook->needs.uniform_predicates);
