@@ -80,7 +80,7 @@ int context_equip(struct context *context, struct failure *why)
     context->channel = channel;
     struct positions *positions = context->positions;
     if (!err && !positions && settings_collect(COLLECT_POSITIONS))
-        err = positions_open(context->stream, &positions, why);
+        err = positions_open(context, &positions, why);
     context->positions = positions;
     struct slots *slots = NULL;
     if (!err)

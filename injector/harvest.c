@@ -54,10 +54,7 @@ void harvest_positions(struct context *context)
     if (!is_usable(context) || !context->positions || !context->slots)
         return;
     AUTO(context_leave) struct context_visit visit = context_enter(context);
-    CUresult result = visit.is_inside ? positions_fetch(context->positions) : CUDA_ERROR_INVALID_CONTEXT;
-    note_result(context, result);
-    if (!result && !positions_index(context->positions))
-        launches_send_positions(context);
+    note_result(context, visit.is_inside ? positions_fetch(context->positions) : CUDA_ERROR_INVALID_CONTEXT);
 }
 
 static void report_blind_spots(const struct kernel *kernel, const uint64_t *sums)

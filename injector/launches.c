@@ -249,14 +249,14 @@ uint64_t launches_records_delivered(void)
     return table.records_delivered;
 }
 
-void launches_send_positions(const struct context *context)
+void launches_send_positions(const struct context *context, const struct snapshot *snapshot)
 {
     uplink_wait_for_room();
     HOLD(&table.lock);
     for (struct launch *launch = table.running; launch; launch = launch->by_key.next) {
         if (launch->context != context || !launch->is_instrumented)
             continue;
-        Wire__Positions wire = positions_of(context->positions, launch->tag);
+        Wire__Positions wire = snapshot_of_launch(snapshot, launch->tag);
         if (!wire.n_positions && !launch->has_positions)
             continue;
         announce(launch);

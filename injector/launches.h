@@ -7,6 +7,7 @@
 #include "injector/catalogue/kernels.h"
 #include "injector/contexts.h"
 #include "injector/results.h"
+#include "injector/snapshot.h"
 
 /* What CUPTI says of a launch once it has run. */
 struct launch_timing {
@@ -87,8 +88,8 @@ bool launches_end(struct launch_key key, struct launch_timing timing);
 void launches_deliver_chunk(uint32_t tag, enum stream stream, uint32_t record_count, struct bytes chunk);
 uint64_t launches_records_delivered(void);
 
-/* Sends the context's running launches' parts of its last snapshot. */
-void launches_send_positions(const struct context *context);
+/* Sends the context's running launches' parts of the snapshot. */
+void launches_send_positions(const struct context *context, const struct snapshot *snapshot);
 
 /* Whether the context has a launch running that was queued before that time. */
 bool launches_linger(const struct context *context, int64_t queued_before_ns);

@@ -44,6 +44,7 @@ injector_lib = static_library(
   'rounds.c',
   'settings.c',
   'skip.c',
+  'snapshot.c',
   'threads.c',
   'tool.c',
   'twins/image.c',

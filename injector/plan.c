@@ -101,7 +101,7 @@ static void fill_argument(struct plan *plan)
     const struct context *context = plan->launch.context;
     plan->argument.slot = describe_slot(plan);
     if (context->positions)
-        plan->argument.positions = positions_address(context->positions);
+        positions_describe(context->positions, &plan->argument);
     if (context->channel)
         channel_describe(context->channel, &plan->argument);
     plan->argument.launch_tag = plan->launch.tag;

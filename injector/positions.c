@@ -1,141 +1,138 @@
-/* Turns the lanes' entries into a row for each group of a warp's lanes that are in the same place. */
+/* The thread makes no CUDA call, and the mirror is our own mapping, so neither depends on what the driver is doing. */
 #include "injector/positions.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 
-#include "common/bytes.h"
-#include "common/cleanup.h"
-#include "common/clock.h"
-#include "injector/probes/position_layout.h"
-#include "sass/word.h"
+#include "injector/launches.h"
+#include "injector/snapshot.h"
+#include "injector/threads.h"
 
-struct row {
-    Wire__Position message;
-    uint32_t launch_tag;
-};
+/* A launch that has been queued this long has its positions sent, and again as often. */
+static const int64_t INTERVAL_NS = NS_PER_S;
+static const int64_t ANSWER_PATIENCE_NS = 500 * NS_PER_MS;
+static const int64_t TICK_NS = 10 * NS_PER_MS;
 
 struct positions {
-    CUstream stream;
-    CUdeviceptr device;
-    struct position_table *mirror; /* Pinned. */
-    int64_t time_ns;
-    struct buffer rows;
-    struct buffer sorted; /* Pointers to the rows' messages, by launch. */
+    const struct context *context;
+    CUdeviceptr table;
+    CUdeviceptr mirror_from_device;
+    struct position_mirror *mirror;
+    pthread_t thread;
+    bool has_thread;
+    atomic_bool is_stopping;
+    atomic_bool needs_fetch;
 };
 
-int positions_open(CUstream stream, struct positions **out, struct failure *why)
+static void send_mirror(const struct positions *positions)
 {
-    AUTO(free) struct positions *positions = calloc(1, sizeof *positions);
+    AUTO(snapshot_release) struct snapshot snapshot = { 0 };
+    if (!snapshot_take(&snapshot, &positions->mirror->table))
+        launches_send_positions(positions->context, &snapshot);
+}
+
+static bool ask_warps(struct positions *positions)
+{
+    uint32_t request = __atomic_add_fetch(&positions->mirror->request, 1, __ATOMIC_RELAXED);
+    for (int64_t waited_ns = 0; waited_ns < ANSWER_PATIENCE_NS && !positions->is_stopping; waited_ns += TICK_NS) {
+        clock_sleep_ns(TICK_NS);
+        /* Acquire: the table came before this. */
+        if (__atomic_load_n(&positions->mirror->served, __ATOMIC_ACQUIRE) == request)
+            return true;
+    }
+    return false;
+}
+
+static void *watch(void *argument)
+{
+    struct positions *positions = argument;
+    for (int64_t next_ns = 0; !positions->is_stopping; clock_sleep_ns(TICK_NS)) {
+        if (clock_monotonic_ns() < next_ns || !launches_linger(positions->context, clock_epoch_ns() - INTERVAL_NS))
+            continue;
+        next_ns = clock_monotonic_ns() + INTERVAL_NS;
+        if (ask_warps(positions))
+            send_mirror(positions);
+        else
+            positions->needs_fetch = true;
+    }
+    return NULL;
+}
+
+static int start(struct positions *positions, struct failure *why)
+{
+    void *mirror = mmap(NULL, sizeof *positions->mirror, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mirror == MAP_FAILED)
+        return FAIL(why, -errno, "cannot map the table of positions: %s", strerror(errno));
+    /* After a fork, copy-on-write could part our view of these pages from the GPU's. */
+    madvise(mirror, sizeof *positions->mirror, MADV_DONTFORK);
+    positions->mirror = mirror;
+    int err = thread_start(&positions->thread, "gputrace-where", watch, positions);
+    positions->has_thread = !err;
+    return err ? FAIL(why, err, "cannot start a thread: %s", strerror(-err)) : 0;
+}
+
+static int share(struct positions *positions, struct failure *why)
+{
+    struct position_mirror *mirror = positions->mirror;
+    CUresult result = driver.cuMemHostRegister(mirror, sizeof *mirror, CU_MEMHOSTREGISTER_DEVICEMAP);
+    if (result)
+        return driver_check(result, "pin the table of positions", why);
+    /* The mirror is still zero, and so serves to clear the table. */
+    result = driver.cuMemHostGetDevicePointer(&positions->mirror_from_device, mirror, 0)
+                 ?: driver.cuMemAlloc(&positions->table, sizeof mirror->table)
+                 ?: driver.cuMemcpyHtoDAsync(positions->table, mirror, sizeof mirror->table, positions->context->stream);
+    if (result && positions->table)
+        driver.cuMemFree(positions->table);
+    if (result)
+        driver.cuMemHostUnregister(mirror);
+    return driver_check(result, "set up the table of positions", why);
+}
+
+int positions_open(const struct context *context, struct positions **out, struct failure *why)
+{
+    struct positions *positions = calloc(1, sizeof *positions);
     if (!positions)
         return FAIL(why, -ENOMEM, "out of memory");
-    positions->stream = stream;
-    size_t bytes = sizeof *positions->mirror;
-    CUresult result =
-        driver.cuMemAlloc(&positions->device, bytes) ?: driver.cuMemHostAlloc((void **)&positions->mirror, bytes, 0);
-    if (!result)
-        result = driver.cuMemcpyHtoDAsync(positions->device, memset(positions->mirror, 0, bytes), bytes, stream);
-    if (!result) {
-        *out = TAKE(positions);
-        return 0;
-    }
-    if (positions->device)
-        driver.cuMemFree(positions->device);
-    if (positions->mirror)
-        driver.cuMemFreeHost(positions->mirror);
-    return driver_check(result, "allocate the table of positions", why);
+    positions->context = context;
+    int err = start(positions, why) ?: share(positions, why);
+    if (err)
+        positions_free(positions);
+    else
+        *out = positions;
+    return err;
 }
 
 void positions_free(struct positions *positions)
 {
     if (!positions)
         return;
-    buffer_release(&positions->rows);
-    buffer_release(&positions->sorted);
+    positions->is_stopping = true;
+    if (positions->has_thread)
+        pthread_join(positions->thread, NULL);
+    if (positions->mirror)
+        munmap(positions->mirror, sizeof *positions->mirror);
     free(positions);
 }
 
-CUdeviceptr positions_address(const struct positions *positions)
+void positions_describe(const struct positions *positions, struct twin_argument *argument)
 {
-    return positions->device;
+    argument->positions = positions->table;
+    argument->position_mirror = positions->mirror_from_device;
 }
 
-static int add_warp(struct buffer *rows, const struct lane_position *lanes, uint32_t sm)
+bool positions_need_fetch(struct positions *positions)
 {
-    uint32_t listed = 0;
-    for (unsigned lane = 0; lane < 32; lane++) {
-        if (!lanes[lane].place || (listed >> lane & 1))
-            continue;
-        struct row row = { WIRE__POSITION__INIT, lanes[lane].launch_tag };
-        row.message.block = lanes[lane].block;
-        row.message.warp = lanes[lane].warp;
-        row.message.sm = sm;
-        row.message.pc = (lanes[lane].place - 1) * SASS_WORD_BYTES;
-        for (unsigned other = lane; other < 32; other++)
-            row.message.mask |= (uint32_t)!memcmp(&lanes[other], &lanes[lane], sizeof *lanes) << other;
-        listed |= row.message.mask;
-        if (buffer_append(rows, &row, sizeof row))
-            return -ENOMEM;
-    }
-    return 0;
-}
-
-static uint32_t tag_of(const Wire__Position *message)
-{
-    return ((const struct row *)message)->launch_tag;
-}
-
-static int by_launch(const void *a, const void *b)
-{
-    return (int)tag_of(*(Wire__Position *const *)a) - (int)tag_of(*(Wire__Position *const *)b);
-}
-
-int positions_index(struct positions *positions)
-{
-    int err = 0;
-    positions->rows.size = positions->sorted.size = 0;
-    for (uint32_t sm = 0; sm < POSITION_SMS; sm++)
-        for (uint32_t warp = 0; warp < POSITION_WARPS_PER_SM && !err; warp++)
-            err = add_warp(&positions->rows, positions->mirror->lanes[sm][warp], sm);
-    size_t count = positions->rows.size / sizeof(struct row);
-    for (size_t i = 0; i < count && !err; i++) {
-        Wire__Position *message = &((struct row *)positions->rows.data)[i].message;
-        err = buffer_append(&positions->sorted, &message, sizeof(Wire__Position *));
-    }
-    if (!err && count)
-        qsort(positions->sorted.data, count, sizeof(Wire__Position *), by_launch);
-    return err;
+    return atomic_exchange(&positions->needs_fetch, false);
 }
 
 CUresult positions_fetch(struct positions *positions)
 {
+    CUstream stream = positions->context->stream;
     CUresult result =
-        driver.cuMemcpyDtoHAsync(positions->mirror, positions->device, sizeof *positions->mirror, positions->stream)
-            ?: driver_wait_for_copies(positions->stream);
-    positions->time_ns = clock_epoch_ns();
+        driver.cuMemcpyDtoHAsync(positions->mirror, positions->table, sizeof positions->mirror->table, stream)
+            ?: driver_wait_for_copies(stream);
+    if (!result)
+        send_mirror(positions);
     return result;
-}
-
-static size_t count_below(const struct positions *positions, uint32_t launch_tag)
-{
-    Wire__Position *const *sorted = (Wire__Position *const *)positions->sorted.data;
-    size_t low = 0, high = positions->sorted.size / sizeof(Wire__Position *);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (tag_of(sorted[middle]) < launch_tag)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-Wire__Positions positions_of(const struct positions *positions, uint32_t launch_tag)
-{
-    Wire__Positions wire = WIRE__POSITIONS__INIT;
-    size_t first = count_below(positions, launch_tag);
-    wire.time_ns = positions->time_ns;
-    wire.n_positions = count_below(positions, launch_tag + 1) - first;
-    wire.positions = wire.n_positions ? (Wire__Position **)positions->sorted.data + first : NULL;
-    return wire;
 }

@@ -1,24 +1,24 @@
-/* One context's table of where its warps are, which the collector copies while kernels run. */
+/* One context's table of where its warps are, and the thread that sends it while a launch lingers. */
 #pragma once
 
-#include "injector/nvidia.h"
-#include "proto/gputrace.pb-c.h"
+#include <stdbool.h>
 
+#include "injector/nvidia.h"
+#include "injector/probes/ring_layout.h"
+
+struct context;
 struct positions;
 
-/* The context must be current and quiet. The table is ready once the copy queued on `stream` is done. */
-int positions_open(CUstream stream, struct positions **out, struct failure *why);
+/* The context must be current and quiet. The table is ready once the copy queued on its stream is done. */
+int positions_open(const struct context *context, struct positions **out, struct failure *why);
 
-/* For a context that has been destroyed. */
+/* For a context that has been destroyed, and has taken the driver's side of the table with it. */
 void positions_free(struct positions *positions);
 
-CUdeviceptr positions_address(const struct positions *positions);
+void positions_describe(const struct positions *positions, struct twin_argument *argument);
 
-/* Takes a new snapshot. The context must be current. */
+/* Whether the thread has asked for the table in vain, as when every warp is blocked. It is true once for each time. */
+bool positions_need_fetch(struct positions *positions);
+
+/* Copies the table through the driver, and sends it. The context must be current. */
 CUresult positions_fetch(struct positions *positions);
-
-/* Sorts the snapshot by launch. Returns 0 or -ENOMEM. */
-int positions_index(struct positions *positions);
-
-/* One launch's part of the snapshot, without its `launch_seq`. It lasts until the next fetch. */
-Wire__Positions positions_of(const struct positions *positions, uint32_t launch_tag);

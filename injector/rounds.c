@@ -14,8 +14,6 @@
 /* Most launches end sooner, and are then sent only once. */
 static const int64_t ANNOUNCE_AGE_NS = 20 * NS_PER_MS;
 static const int64_t FAULT_CHECK_NS = 250 * NS_PER_MS;
-/* A launch that has been queued this long has its warps' positions sent, and again as often. */
-static const int64_t POSITIONS_NS = NS_PER_S;
 /* An ended launch stops waiting for its records when none at all has come for this long. */
 static const int64_t RECORD_PATIENCE_NS = 5 * NS_PER_S;
 static const int64_t UNKNOWN_RECORD_PATIENCE_NS = 300 * NS_PER_MS;
@@ -26,7 +24,6 @@ static struct {
     uint64_t records_seen;
     int64_t progress_ns;
     int64_t fault_check_ns;
-    int64_t positions_ns;
     _Atomic int64_t alive_ns;
 } rounds = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
@@ -93,14 +90,18 @@ static void tend_contexts(void)
     rounds.fault_check_ns = clock_monotonic_ns();
 }
 
-static void send_positions(const struct context *wanted, int64_t least_age_ns)
+static void fetch_wanted_positions(void)
 {
     for (struct context *context = contexts_first(); context; context = context->next)
-        if ((!wanted || context == wanted) && context->positions &&
-            launches_linger(context, clock_epoch_ns() - least_age_ns)) {
+        if (context->positions && positions_need_fetch(context->positions))
             harvest_positions(context);
-            rounds.positions_ns = clock_monotonic_ns();
-        }
+}
+
+static void fetch_last_positions(const struct context *wanted)
+{
+    for (struct context *context = contexts_first(); context; context = context->next)
+        if ((!wanted || context == wanted) && launches_linger(context, INT64_MAX))
+            harvest_positions(context);
 }
 
 static void close_channels(void)
@@ -117,8 +118,7 @@ int64_t rounds_run(void)
     int64_t idle_ns = gather();
     if (clock_monotonic_ns() - rounds.fault_check_ns > FAULT_CHECK_NS)
         tend_contexts();
-    if (clock_monotonic_ns() - rounds.positions_ns > POSITIONS_NS)
-        send_positions(NULL, POSITIONS_NS);
+    fetch_wanted_positions();
     if (uplink_is_capped())
         close_channels();
     return idle_ns;
@@ -136,7 +136,7 @@ static bool has_live_kernels(const struct context *wanted)
 static void give_up_kernels(const struct context *context)
 {
     HOLD(&rounds.lock);
-    send_positions(context, 0);
+    fetch_last_positions(context);
     /* A forced flush would also spoil the records of other contexts' running kernels. */
     if (!context || launches_are_running(context))
         activity_poll(true);

@@ -1,4 +1,4 @@
-// The compiled probes that write to GPU memory, and not to the rings.
+// The compiled probes that do not write to the rings.
 #include <stddef.h>
 
 #include "injector/probes/position_layout.h"
@@ -28,6 +28,33 @@ extern "C" __global__ void count_thread(const twin_argument argument)
     end_together();
 }
 
+// However few the active lanes are, they share the entries among them.
+static __device__ __forceinline__ void copy_positions(const twin_argument &argument)
+{
+    uint32_t last = min(sm_index_end(), POSITION_SMS) * POSITION_WARPS_PER_SM * 32 - 1, active = __activemask();
+#pragma unroll 1
+    for (uint32_t entry = __popc(active & lanes_below()); lanes_where(entry <= last); entry += __popc(active)) {
+        uint32_t offset = min(entry, last) * sizeof(lane_position);
+        store_quad_now(argument.position_mirror + offset, load_quad_now(argument.positions + offset));
+    }
+}
+
+static __device__ __forceinline__ void serve_request(const twin_argument &argument)
+{
+    uint32_t now = nanoseconds(), period = now >> POSITION_PERIOD_SHIFT;
+    uint64_t poll_period = argument.positions + offsetof(position_table, poll_period);
+    if (lanes_where(now % (1 << POSITION_PERIOD_SHIFT) >> POSITION_WINDOW_SHIFT) ||
+        !lanes_where(load_now(poll_period) != period) || !first_to_store(poll_period, period))
+        return;
+    uint32_t request = load_now(argument.position_mirror + offsetof(position_mirror, request));
+    if (!first_to_store(argument.positions + offsetof(position_table, claimed), request))
+        return;
+    copy_positions(argument);
+    asm volatile(
+        "st.release.sys.global.u32 [%0], %1;" ::"l"(argument.position_mirror + offsetof(position_mirror, served)),
+        "r"(request));
+}
+
 extern "C" __global__ void note_position(const twin_argument argument)
 {
     probe_input input = read_input();
@@ -36,5 +63,6 @@ extern "C" __global__ void note_position(const twin_argument argument)
     row = bool(input.enabled) & block_is_selected(argument.slot) ? row : POSITION_SMS * POSITION_WARPS_PER_SM;
     store_quad_now(argument.positions + (row * 32 + lane_index()) * sizeof(lane_position),
                    { input.site + 1, argument.launch_tag, block_index(), warp_index() });
+    serve_request(argument);
     end_together();
 }

@@ -113,4 +113,5 @@ struct twin_argument {
     uint32_t drops_when_full;
     uint32_t stamps_all; /* STREAM_WARPS is stamped in any case. */
     uint64_t positions;  /* The address of a position_table. */
+    uint64_t position_mirror;
 };

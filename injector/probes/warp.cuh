@@ -19,6 +19,7 @@ SPECIAL_REGISTER(lane_index, "laneid")
 SPECIAL_REGISTER(lanes_below, "lanemask_lt")
 SPECIAL_REGISTER(nanoseconds, "globaltimer_lo")
 SPECIAL_REGISTER(sm_index, "smid")
+SPECIAL_REGISTER(sm_index_end, "nsmid")
 SPECIAL_REGISTER(warp_slot, "warpid")
 
 static __device__ __forceinline__ uint64_t gpu_time_ns()
@@ -113,6 +114,15 @@ static __device__ __forceinline__ uint2 load_pair_now(uint64_t address)
     uint64_t value;
     asm volatile("ld.relaxed.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(address));
     return { uint32_t(value), uint32_t(value >> 32) };
+}
+
+static __device__ __forceinline__ uint4 load_quad_now(uint64_t address)
+{
+    uint4 value;
+    asm volatile("ld.relaxed.sys.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+                 : "l"(address));
+    return value;
 }
 
 static __device__ __forceinline__ void store_now(uint64_t address, uint32_t value)

@@ -89,11 +89,11 @@ static void send_catalogue(void)
 {
     Wire__Kernel kernel = WIRE__KERNEL__INIT;
     kernel.name = kernel.mangled_name = "kernel";
-    uplink_send(ENVELOPE(KERNEL, kernel, &kernel));
+    uplink_send(&ENVELOPE(KERNEL, kernel, &kernel));
     Wire__Device device = WIRE__DEVICE__INIT;
     for (device.id = 0; device.id < 2; device.id++) {
         device.name = device.uuid = device.arch = device.id ? "second" : "first";
-        uplink_send(ENVELOPE(DEVICE, device, &device));
+        uplink_send(&ENVELOPE(DEVICE, device, &device));
     }
 }
 
@@ -162,5 +162,5 @@ void rig_launch(void)
     Wire__LaunchBatch batch = WIRE__LAUNCH_BATCH__INIT;
     batch.launches = (Wire__Launch *[]){ &launch };
     batch.n_launches = 1;
-    uplink_send(ENVELOPE(LAUNCHES, launches, &batch));
+    uplink_send(&ENVELOPE(LAUNCHES, launches, &batch));
 }
