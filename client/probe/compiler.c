@@ -44,7 +44,8 @@ static nvrtcResult run_nvrtc(const struct nvrtc *nvrtc, const char *path, const 
 {
     AUTO(free) char *our_folder = cli_format("--include-path=%s", headers);
     AUTO(free) char *own_folder = cli_format("--include-path=%s", sources->folder);
-    const char *options[] = { "-arch=sm_90", USER_TOOL_NVRTC_OPTIONS, our_folder, own_folder };
+    AUTO(free) char *cuda_folder = cli_format("--include-path=%s", nvrtc->headers);
+    const char *options[] = { "-arch=sm_90", USER_TOOL_NVRTC_OPTIONS, our_folder, own_folder, cuda_folder };
     nvrtcProgram program;
     nvrtcResult result = nvrtc->nvrtcCreateProgram(&program, sources->text, path, sources->header_count,
                                                    (const char *const *)sources->header_texts,

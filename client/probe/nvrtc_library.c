@@ -112,7 +112,10 @@ int nvrtc_load(struct nvrtc *nvrtc, const char *program, struct failure *why)
     if (!is_whole)
         return FAIL(why, -ENOENT, "%s; set " NVRTC_VARIABLE " to a real %s", dlerror(), NAMES[0]);
     Dl_info place;
-    if (dladdr(nvrtc->nvrtcVersion, &place))
-        load_builtins(nvrtc, place.dli_fname);
+    if (!dladdr(nvrtc->nvrtcVersion, &place))
+        return FAIL(why, -ENOENT, "cannot tell where NVRTC lies; set " NVRTC_VARIABLE " to a real %s", NAMES[0]);
+    load_builtins(nvrtc, place.dli_fname);
+    AUTO(free) char *path = cli_format("%s", place.dli_fname);
+    snprintf(nvrtc->headers, sizeof nvrtc->headers, "%s/../include", dirname(path));
     return 0;
 }

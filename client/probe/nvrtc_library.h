@@ -1,6 +1,7 @@
 /* NVIDIA's run-time compiler, which is too large to ship, as found on this machine. */
 #pragma once
 
+#include <limits.h>
 #include <nvrtc.h>
 
 #include "common/failure.h"
@@ -19,6 +20,7 @@ struct nvrtc {
 #define DECLARE(name) __typeof__(name) *(name);
     NVRTC_FUNCTIONS(DECLARE)
 #undef DECLARE
+    char headers[PATH_MAX]; /* Where a toolkit or a wheel has CUDA's own, if they came with it. */
 };
 
 /* `program` names the one to be traced, whose Python environment may hold a copy. The library stays loaded. */

@@ -15,6 +15,20 @@ enum {
     SOURCE_MAX_BYTES = 1 << 20
 };
 
+#define INTEGERS                                                                                         \
+    "using int8_t = signed char; using int16_t = short; using int32_t = int; using int64_t = long long;" \
+    "using uint8_t = unsigned char; using uint16_t = unsigned short; using uint32_t = unsigned;"         \
+    "using uint64_t = unsigned long long; using intptr_t = int64_t; using uintptr_t = uint64_t;\n"
+#define MATH "#define INFINITY __int_as_float(0x7f800000)\n#define NAN __int_as_float(0x7fffffff)\n"
+
+/* NVRTC has the functions of these headers built in, but not the files. */
+static const struct {
+    const char *name, *text;
+} STANDARD_HEADERS[SOURCES_STANDARD_HEADERS] = {
+    { "stdint.h", INTEGERS }, { "cstdint", INTEGERS }, { "math.h", MATH },       { "cmath", MATH },
+    { "stdio.h", "" },        { "cstdio", "" },        { "cuda_runtime.h", "" },
+};
+
 DEFINE_AUTO(FILE *, fclose)
 
 static int read_text(const char *path, char **out, struct failure *why)
@@ -33,12 +47,29 @@ static int read_text(const char *path, char **out, struct failure *why)
     return 0;
 }
 
-static void add_header(struct sources *sources, const char *name)
+static bool has_header(const struct sources *sources, const char *name)
 {
     for (int i = 0; i < sources->header_count; i++) {
         if (!strcmp(sources->header_names[i], name))
-            return;
+            return true;
     }
+    return false;
+}
+
+static void add_standard_headers(struct sources *sources)
+{
+    for (int i = 0; i < SOURCES_STANDARD_HEADERS; i++) {
+        if (has_header(sources, STANDARD_HEADERS[i].name))
+            continue;
+        sources->header_texts[sources->header_count] = cli_format("%s", STANDARD_HEADERS[i].text);
+        sources->header_names[sources->header_count++] = cli_format("%s", STANDARD_HEADERS[i].name);
+    }
+}
+
+static void add_header(struct sources *sources, const char *name)
+{
+    if (has_header(sources, name))
+        return;
     AUTO(free) char *path = cli_format("%s/%s", sources->folder, name);
     int next = sources->header_count;
     if (next < SOURCES_MOST_HEADERS && read_text(path, &sources->header_texts[next], NULL) == 0)
@@ -66,6 +97,7 @@ int sources_read(struct sources *sources, const char *path, struct failure *why)
     add_headers_of(sources, sources->text);
     for (int i = 0; i < sources->header_count; i++)
         add_headers_of(sources, sources->header_texts[i]);
+    add_standard_headers(sources);
     return 0;
 }
 

@@ -4,7 +4,8 @@
 #include "common/failure.h"
 
 enum {
-    SOURCES_MOST_HEADERS = 64
+    SOURCES_MOST_HEADERS = 64, /* Of the user's. */
+    SOURCES_STANDARD_HEADERS = 7,
 };
 
 /* Starts zeroed. */
@@ -12,8 +13,8 @@ struct sources {
     char *folder;
     char *text;
     int header_count;
-    char *header_names[SOURCES_MOST_HEADERS];
-    char *header_texts[SOURCES_MOST_HEADERS];
+    char *header_names[SOURCES_MOST_HEADERS + SOURCES_STANDARD_HEADERS];
+    char *header_texts[SOURCES_MOST_HEADERS + SOURCES_STANDARD_HEADERS];
 };
 
 /* Any header that it does not read is left for the compiler to find, or to miss. */

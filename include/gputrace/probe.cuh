@@ -333,8 +333,10 @@ struct typed {
     GPUTRACE_INLINE_ typed(opcode_name) : type(4), bits(0)
     {
     }
-    __device__ typed(const char *text_belongs_in_the_format) = delete;
 };
+
+template <typename T> constexpr bool is_text = false;
+template <> constexpr bool is_text<const char *> = true;
 
 __device__ constexpr unsigned id_of(unsigned kind, const char *text)
 {
@@ -347,9 +349,14 @@ __device__ constexpr unsigned id_of(unsigned kind, const char *text)
 __device__ constexpr unsigned conversions(const char *format)
 {
     unsigned count = 0;
-    for (; *format; format++)
-        if (*format == '%' && format[1])
-            count += *++format != '%';
+    for (bool is_inside = false; *format; format++) {
+        if (*format == '%' && format[1]) {
+            is_inside = *++format != '%';
+            count += is_inside;
+        }
+        count += is_inside && *format == '*';   // A width or a precision takes a value too.
+        is_inside = is_inside && *format < 'A'; // A letter ends them.
+    }
     return count;
 }
 
@@ -372,6 +379,7 @@ GPUTRACE_INLINE_ void send(const char *, Values... values)
     static_assert(kind != GPUTRACE_EVENT_KIND_ || count <= 4, "GPUTRACE_EMIT takes up to 4 values");
     static_assert(count <= GPUTRACE_EVENT_VALUES_, "GPUTRACE_PRINT takes up to 8 values");
     static_assert(kind != GPUTRACE_FORMAT_KIND_ || count == wanted, "GPUTRACE_PRINT needs one value for each %");
+    static_assert(!(is_text<Values> || ...), "a string cannot be a value; put it in the name or the format");
     u64 types = store_values<1>(typed(values)...);
     store<GPUTRACE_RECORD_PORT_>(id | u64(count) << 32 | types << 36);
     store<GPUTRACE_SEND_PORT_ + id % 4096 * (1 + GPUTRACE_EVENT_VALUES_) + count>(0); // The id keeps sends apart.

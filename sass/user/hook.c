@@ -34,10 +34,12 @@ static const char *const ADVICE[] = {
     [FAULT_INSTRUCTION] = "it has an instruction that a hook cannot",
     [FAULT_PREDICATES] = "it tests too many conditions at once; split it into two hooks",
     [FAULT_WARP_FUNCTION] = ("of the warp's functions, it can only use __activemask, __ballot_sync, __any_sync, "
-                             "__all_sync and the shuffles"),
+                             "__all_sync and the shuffles. An atomic on one address for all lanes can compile to "
+                             "another; sum in a GPUTRACE_COUNTER"),
     [FAULT_SWITCH] = "it jumps through a table; use `if` in place of the switch or function pointer",
     [FAULT_BARRIER] = "it waits for other threads or traps, which could hang or end the kernel; take that out",
-    [FAULT_VARIABLE] = "it uses a variable or string outside the function; use a GPUTRACE_COUNTER, or constexpr",
+    [FAULT_VARIABLE] = ("it uses a variable, table or string outside the function; use a GPUTRACE_COUNTER, or a "
+                        "constexpr value that is not indexed at run time"),
     [FAULT_STACK] = ("it needs a stack; do without arrays indexed at run time, recursion, and sin, cos and tan (__sinf "
                      "and the like work)"),
     [FAULT_SHARED] = "it uses shared memory, which is the kernel's; use a GPUTRACE_COUNTER",

@@ -26,6 +26,11 @@ ORDINARY = [
     hook("if (source(0)) n += __shfl_sync(source(1), result(), 0) + __any_sync(source(1), guard());"),
     hook("if (blockIdx.x == gridDim.x - 1) n += clock64() + read_uniform<4>(); __syncwarp();"),
     hook('if (guard()) GPUTRACE_EMIT("a"); else GPUTRACE_PRINT("100%% %p %c", (void *)access().address, \'x\');'),
+    hook('GPUTRACE_PRINT("%*d * %-*.*f%% *", 4, lane(), 9, 2, result<float>());'),
+    "#include <stdint.h>\n#include <cstdint>\n#include <cmath>\n#include <stdio.h>\n#include <cuda_runtime.h>\n"
+    + hook("uint64_t address = access().address; n += uint8_t(address) + (result<float>() == INFINITY);"),
+    "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
+    + hook("n += __hisinf(result<__half2>().x) + __hisnan(result<__nv_bfloat162>().y);"),
     hook("n += access().space == space::shared && access().writes;", " ldg , Shared STORE,matrix"),
     "__noinline__ int far(int x) { return x ? x * x : pc(); }\n" + hook("n += far(result()) + far(source(0));"),
 ]
@@ -60,11 +65,13 @@ REFUSED = {
         )
         + "}"
     ): "jumps through a table",
+    "constexpr int costs[] = { 1, 5, 7, 20 };\n" + hook("n += costs[pc() % 4];"): "not indexed at run time",
+    hook("atomicAdd((unsigned *)4096, source(0));"): "An atomic on one address",
     hook("__syncthreads();"): "it waits for other threads",
     hook("n += __match_any_sync(~0u, result());"): "of the warp's functions",
     hook("n += __reduce_add_sync(~0u, result());"): "of the warp's functions",
     hook('GPUTRACE_PRINT("%u %u", pc());'): "one value for each %",
-    hook('GPUTRACE_PRINT("%s", "text");'): "deleted",
+    hook('GPUTRACE_PRINT("%s", "text");'): "put it in the name or the format",
     hook('GPUTRACE_EMIT("e", 1, 2, 3, 4, 5);'): "up to 4 values",
     hook("write_register<1>(0);"): "R1 is the stack pointer",
     "GPUTRACE_COUNTERS(many, 16384);\n" + hook(""): "16384 counters in all",
