@@ -6,9 +6,10 @@ timeline_rig = shared_library(
   '../../injector/greeting.c',
   '../../injector/settings.c',
   '../../injector/threads.c',
+  '../../injector/tool.c',
   '../../injector/uplink.c',
   link_args: '-Wl,--exclude-libs,ALL',
-  dependencies: [proto_dep, uthash_dep, cuda_headers_dep, threads_dep, cc.find_library('iberty', static: true)],
+  dependencies: [sass_dep, proto_dep, uthash_dep, cuda_headers_dep, threads_dep, cc.find_library('iberty', static: true)],
 )
 
 executable(
