@@ -22,9 +22,9 @@ enum fault {
     FAULT_INSTRUCTION,
     FAULT_PREDICATES,
     FAULT_WARP_FUNCTION,
-    FAULT_SWITCH,
     FAULT_BARRIER,
     FAULT_VARIABLE,
+    FAULT_SWITCH,
     FAULT_STACK,
     FAULT_SHARED,
     FAULT_CALL,
@@ -33,13 +33,15 @@ enum fault {
 static const char *const ADVICE[] = {
     [FAULT_INSTRUCTION] = "it has an instruction that a hook cannot",
     [FAULT_PREDICATES] = "it tests too many conditions at once; split it into two hooks",
-    [FAULT_WARP_FUNCTION] = "of the warp's functions, it can only use __activemask, __ballot_sync, __any_sync, "
-                            "__all_sync and the shuffles",
+    [FAULT_WARP_FUNCTION] = ("of the warp's functions, it can only use __activemask, __ballot_sync, __any_sync, "
+                             "__all_sync and the shuffles. An atomic on one address for all lanes can compile to "
+                             "another; sum in a GPUTRACE_COUNTER"),
     [FAULT_SWITCH] = "it jumps through a table; use `if` in place of the switch or function pointer",
     [FAULT_BARRIER] = "it waits for other threads or traps, which could hang or end the kernel; take that out",
-    [FAULT_VARIABLE] = "it uses a variable or string outside the function; use a GPUTRACE_COUNTER, or constexpr",
-    [FAULT_STACK] = "it needs a stack; do without arrays indexed at run time, recursion, and sin, cos and tan (__sinf "
-                    "and the like work)",
+    [FAULT_VARIABLE] = ("it uses a variable, table or string outside the function; use a GPUTRACE_COUNTER, or a "
+                        "constexpr value that is not indexed at run time"),
+    [FAULT_STACK] = ("it needs a stack; do without arrays indexed at run time, recursion, and sin, cos and tan (__sinf "
+                     "and the like work)"),
     [FAULT_SHARED] = "it uses shared memory, which is the kernel's; use a GPUTRACE_COUNTER",
     [FAULT_CALL] = "it calls printf, assert, malloc or the like; use GPUTRACE_PRINT for text",
 };
@@ -70,6 +72,8 @@ enum hook_role hook_role_of(const struct sass_arch *arch, const struct sass_inst
         return ROLE_PORT;
     if (is_named(instruction, "VOTE"))
         return ROLE_VOTE;
+    if (is_named(instruction, "R2UR") && !hook_predicates_of(instruction, true))
+        return ROLE_BROADCAST;
     return instruction->guard.uniform ? ROLE_UNIFORM : ROLE_PLAIN;
 }
 
