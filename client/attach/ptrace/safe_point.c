@@ -95,8 +95,10 @@ static size_t count_root_frames(const struct stack *stack)
 
 static bool is_lockless_call(const struct stack *stack, size_t index, const struct thread *thread)
 {
-    /* These are where a thread that polls the GPU or a futex of its own spends its time. */
-    static const char *const WRAPPERS[] = { "syscall", "sched_yield", "ioctl", "clock_gettime", "pthread_cond_wait" };
+    /* Where a thread that polls the GPU spends its time, and waits that use FUTEX_WAIT in an older glibc. */
+    static const char *const WRAPPERS[] = {
+        "syscall", "sched_yield", "ioctl", "clock_gettime", "pthread_cond_wait", "sem_wait",
+    };
     if (system_call_is_plain_wait(&thread->registers))
         return true;
     for (size_t i = 0; i < LENGTH_OF(WRAPPERS); i++)

@@ -194,7 +194,7 @@ static void wait_for_input(int unused)
 
 static void in_handler(void)
 {
-    signal(SIGALRM, wait_for_input);
+    sigaction(SIGALRM, &(struct sigaction){ .sa_handler = wait_for_input }, NULL);
     raise(SIGALRM);
 }
 
