@@ -51,10 +51,10 @@ static enum gpu_process_state read_state(pid_t pid, const struct process_status 
         return GPU_PROCESS_ATTACHED;
     if (is_forked_worker(pid, status))
         return GPU_PROCESS_FORKED;
-    if (!use.has_injector)
-        return GPU_PROCESS_PLAIN;
     if (was_given_injector(pid) && variable_holds(pid, "GPUTRACE_COLLECT", ""))
         return GPU_PROCESS_TRACED;
+    if (!use.has_injector)
+        return was_given_injector(pid) && !use.has_gpu_open ? GPU_PROCESS_STARTING : GPU_PROCESS_PLAIN;
     return variable_holds(pid, "GPUTRACE_PAUSED", "1") ? GPU_PROCESS_PAUSED : GPU_PROCESS_IDLE;
 }
 
@@ -88,6 +88,48 @@ static void add_if_on_gpu(struct census *census, pid_t pid)
         add(census, pid, status.uid, read_state(pid, &status, use));
 }
 
+static bool descends_from(pid_t pid, pid_t ancestor)
+{
+    struct process_status status = { .parent = pid };
+    while (procfs_read_status(status.parent, &status))
+        if (status.parent == ancestor)
+            return true;
+    return false;
+}
+
+static const struct gpu_process *find_descendant(const struct census *census, pid_t ancestor)
+{
+    for (const struct gpu_process *next = census->processes; next; next = next->next)
+        if (next->state != GPU_PROCESS_FORKED && descends_from(next->pid, ancestor))
+            return next;
+    return NULL;
+}
+
+static void discard(struct census *census, struct gpu_process *process)
+{
+    DL_DELETE(census->processes, process);
+    free(process->command);
+    free(process->job_id);
+    free(process);
+}
+
+/* Such as torchrun, which has the driver from its imports, and leaves the GPUs to the processes that it starts. */
+static bool is_only_launcher(const struct census *census, const struct gpu_process *process)
+{
+    return (process->state == GPU_PROCESS_PLAIN || process->state == GPU_PROCESS_STARTING) &&
+           find_descendant(census, process->pid) && !procfs_read_cuda_use(process->pid).has_gpu_open &&
+           !procfs_has_cuda_thread(process->pid);
+}
+
+static void discard_launchers(struct census *census)
+{
+    for (struct gpu_process *process = census->processes, *next; process; process = next) {
+        next = process->next;
+        if (is_only_launcher(census, process))
+            discard(census, process);
+    }
+}
+
 static int scan_proc(struct census *census, struct failure *why)
 {
     DIR *folder = opendir("/proc");
@@ -99,6 +141,7 @@ static int scan_proc(struct census *census, struct failure *why)
             add_if_on_gpu(census, pid);
     }
     closedir(folder);
+    discard_launchers(census);
     return 0;
 }
 
@@ -148,23 +191,6 @@ int census_take(struct census *census, const char *socket_path, struct failure *
     for (size_t i = 0; i < roster.count; i++)
         add_registered(census, roster.entries[i].pid, roster.entries[i].listed);
     return err;
-}
-
-static bool descends_from(pid_t pid, pid_t ancestor)
-{
-    struct process_status status = { .parent = pid };
-    while (procfs_read_status(status.parent, &status))
-        if (status.parent == ancestor)
-            return true;
-    return false;
-}
-
-static const struct gpu_process *find_descendant(const struct census *census, pid_t ancestor)
-{
-    for (const struct gpu_process *next = census->processes; next; next = next->next)
-        if (next->state != GPU_PROCESS_FORKED && descends_from(next->pid, ancestor))
-            return next;
-    return NULL;
 }
 
 static const struct gpu_process *find_starting(struct census *census, pid_t pid, uid_t owner, struct failure *why)
@@ -227,11 +253,6 @@ const char *gpu_process_state_name(enum gpu_process_state state)
 
 void census_release(struct census *census)
 {
-    while (census->processes) {
-        struct gpu_process *process = census->processes;
-        census->processes = process->next;
-        free(process->command);
-        free(process->job_id);
-        free(process);
-    }
+    while (census->processes)
+        discard(census, census->processes);
 }

@@ -14,7 +14,7 @@ enum gpu_process_state {
     GPU_PROCESS_ATTACHED,
     GPU_PROCESS_TRACED,   /* From its start. */
     GPU_PROCESS_FORKED,   /* It only inherited the driver, as a data loader's worker does. */
-    GPU_PROCESS_STARTING, /* It will get the injector once it uses CUDA. Only census_find gives these. */
+    GPU_PROCESS_STARTING, /* It will get the injector once it uses CUDA. */
 };
 
 struct gpu_process {

@@ -9,6 +9,7 @@ import mmap
 import os
 import select
 import socket
+import subprocess
 import sys
 from contextlib import suppress
 
@@ -93,10 +94,12 @@ if "uid" in manner:
     os.setresgid(*[manner["uid"]] * 3)
     os.setresuid(*[manner["uid"]] * 3)
     ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 1)
+load("libcuda.so.1")
+if manner.get("launches"):
+    sys.exit(subprocess.call([sys.executable, __file__, "{}"]))
 if manner.get("starts_late"):
     say("ready")
     sys.stdin.readline()
-load("libcuda.so.1")
 load("libgputrace.so")
 if manner.get("forks") and (worker := os.fork()) == 0:
     sys.stdin.read()

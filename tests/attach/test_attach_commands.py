@@ -63,7 +63,11 @@ ENDINGS = {
 }
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize(
+    ("any_node", "ending"),
+    [*(("service", ending) for ending in ENDINGS), *(("private", ending) for ending in ["ctrl-c", "detach", "exit"])],
+    indirect=["any_node"],
+)
 def test_each_ending_leaves_a_whole_session(any_node, ending):
     agent = any_node.agent()
     with any_node.attach(agent, options=["--until-eof"]) as job:
@@ -138,10 +142,17 @@ def test_a_job_is_its_processes_without_their_forked_workers(any_node):
     assert_refused(any_node.user("attach", "--local-job", job_id + "1"), 1, "no GPU process")
 
 
+def test_a_launcher_that_only_loaded_the_driver_is_no_gpu_process(node):
+    launcher = node.agent(launches=True)
+    assert node.listed(launcher) == [None]
+    assert_refused(node.user("attach", str(launcher.pid)), 1, "which it started, does")
+
+
 def test_a_paused_program_keeps_the_pid_and_is_waited_for(any_node):
     words = ["run", "--paused", "--skip", "2", *agent_command(starts_late=True)]
     program = any_node.user.start_until_ready(*words, env={"GPUTRACE_COLLECT": "memory"})
     assert program.stderr.readline().endswith(f"gputrace attach --collect timeline,memory --skip 2 {program.pid}\n")
+    assert any_node.listed(program)[0]["state"] == "starting"
     job = any_node.user.start("attach", "--for", "1ms", str(program.pid))
     assert job.stderr.readline() == f"gputrace: waiting for process {program.pid} to use CUDA\n"
     print(file=program.stdin, flush=True)
