@@ -136,7 +136,7 @@ static bool is_running_member(const struct peer *peer, const struct session *ses
 static bool may_become_member(const struct peer *peer, const struct session *session, int64_t now_ns)
 {
     return peer->connection && !peer->session && !peer->control.registrant && peer->uid == session->stored.uid &&
-           peer->accepted_ns <= session->ending_since_ns &&
+           !peer->is_waiting_for_room && peer->accepted_ns <= session->ending_since_ns &&
            (now_ns - peer->accepted_ns < GRACE_NS || connection_has_unread_bytes(peer->connection));
 }
 

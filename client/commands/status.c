@@ -95,8 +95,9 @@ static uint64_t file_bytes(const char *path)
 static void bind_file(sqlite3_stmt *statement, const char *path)
 {
     AUTO(free) char *log_path = cli_format("%s-wal", path);
+    AUTO(free) char *index_path = cli_format("%s-shm", path);
     sqlite3_bind_text(statement, 1, path, -1, SQLITE_STATIC);
-    bind_if(statement, 4, true, file_bytes(path) + file_bytes(log_path));
+    bind_if(statement, 4, true, file_bytes(path) + file_bytes(log_path) + file_bytes(index_path));
 }
 
 /* Where the first run would go is worth knowing too, so a default file that is not there counts as empty. */

@@ -53,6 +53,14 @@ def take_varint(data):
     return sum((byte & 0x7F) << 7 * i for i, byte in enumerate(data[:size])), data[size:]
 
 
+def unpack(data):
+    numbers = []
+    while data:
+        number, data = take_varint(data)
+        numbers.append(number)
+    return numbers
+
+
 def decode(message, data):
     """For the daemon's answers, which hold only messages, strings and unsigned numbers."""
     by_number = {number: (name, kind) for name, (kind, number) in MESSAGES[message].items()}
@@ -63,7 +71,7 @@ def decode(message, data):
         value, data = take_varint(data)
         if tag & 7 == DELIMITED:
             value, data = data[:value], data[value:]
-            value = value.decode() if kind == "string" else decode(kind, value)
+            value = value.decode() if kind == "string" else decode(kind, value) if kind in MESSAGES else unpack(value)
         fields[name] = [*fields.get(name, []), value] if name in REPEATED[message] else value
     return fields
 
