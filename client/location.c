@@ -6,6 +6,11 @@
 #include <sys/utsname.h>
 
 #include "client/cli.h"
+#include "client/cluster/job.h"
+#include "client/cluster/rank_folder.h"
+#include "client/remote/node.h"
+#include "client/remote/origin.h"
+#include "client/session_scope.h"
 #include "common/shell.h"
 #include "proto/envelope.h"
 #include "proto/socket.h"
@@ -77,27 +82,65 @@ static const char *variable_unless_empty(const char *name)
     return value && *value ? value : NULL;
 }
 
-static void apply_defaults(struct location *location)
+static bool reads_one_job(const struct location *location)
 {
-    const char *database = variable_unless_empty("GPUTRACE_DB");
-    if (!location->is_database_named && database)
-        name_database(location, database, "GPUTRACE_DB");
+    return location->nodes.job && nodes_command_traits()->job_use == JOB_SELECTS_SESSIONS;
+}
+
+/* A job's ranks write to its folder. A command that reads prefers that folder, if it is here, even to the service. */
+static void choose_default_database(struct location *location)
+{
+    struct job job = job_from_environment();
+    const char *job_id = reads_one_job(location) ? location->nodes.job : job.id;
+    snprintf(location->database_path, sizeof location->database_path, RANK_FOLDER_PREFIX "%s/", job_id);
+    const struct command_traits *traits = nodes_command_traits();
+    if (*job_id && traits->records)
+        return;
+    location->is_database_named = *job_id && traits->job_use == JOB_SELECTS_SESSIONS &&
+                                  !location->is_socket_an_option && access(location->database_path, F_OK) == 0;
     if (!location->is_database_named)
         strncpy(location->database_path, DEFAULT_DATABASE, sizeof location->database_path);
+}
+
+static void choose_database(struct location *location)
+{
+    const char *variable = variable_unless_empty("GPUTRACE_DB");
+    if (node_role()->trace_path) {
+        snprintf(location->database_path, sizeof location->database_path, "%s", node_role()->trace_path);
+        location->is_database_named = true;
+    } else if (location->database_option) {
+        name_database(location, location->database_option, "--db");
+    } else if (variable) {
+        name_database(location, variable, "GPUTRACE_DB");
+    } else {
+        choose_default_database(location);
+    }
+}
+
+/* Unless traces are to come here, each node expands --db for itself. */
+static void finish_parsing(struct location *location)
+{
     location->is_socket_an_option = location->socket_path != NULL;
     if (!location->socket_path)
         location->socket_path = variable_unless_empty("GPUTRACE_SOCKET") ?: WIRE_DEFAULT_SOCKET;
+    bool is_elsewhere = nodes_are_elsewhere(&location->nodes);
+    if (!is_elsewhere || nodes_command_traits()->records)
+        choose_database(location);
+    if (is_elsewhere)
+        exit(origin_run(&location->nodes, location->is_database_named ? location->database_path : NULL));
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct location *location = state->input;
-    if (key == OPTION_DB)
-        name_database(location, value, "--db");
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &location->nodes;
+    else if (key == OPTION_DB)
+        location->database_option = value;
     else if (key == OPTION_SOCKET)
         location->socket_path = value;
-    else if (key == ARGP_KEY_END)
-        apply_defaults(location);
+    else if (key == ARGP_KEY_SUCCESS)
+        finish_parsing(location);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -109,7 +152,11 @@ static const struct argp_option OPTIONS[] = {
     { 0 },
 };
 
-const struct argp LOCATION_PARSER = { .options = OPTIONS, .parser = parse_option };
+const struct argp LOCATION_PARSER = {
+    .options = OPTIONS,
+    .parser = parse_option,
+    .children = (const struct argp_child[]){ { .argp = &NODES_PARSER }, { 0 } },
+};
 
 int location_greet(int fd, struct greeted_daemon *out, struct failure *why)
 {
@@ -117,7 +164,8 @@ int location_greet(int fd, struct greeted_daemon *out, struct failure *why)
     hello.version = WIRE_VERSION;
     AUTO(envelope_free) Wire__Envelope *answer = NULL;
     int err = socket_send(fd, &ENVELOPE(HELLO, hello, &hello), CONNECT_TIMEOUT_MS, why);
-    if (!err)
+    /* A daemon that has hung up at once has left its reason. */
+    if (!err || err == -EPIPE || err == -ECONNRESET)
         err = socket_receive(fd, WIRE__ENVELOPE__BODY_WELCOME, &answer, WELCOME_TIMEOUT_MS, why);
     if (err) {
         close(fd);
@@ -136,11 +184,20 @@ int location_find_service(const struct location *location, struct greeted_daemon
     int fd = socket_connect(location->socket_path, CONNECT_TIMEOUT_MS, &reason);
     if (fd == -ENOENT || fd == -ECONNREFUSED) {
         if (location->is_socket_an_option)
-            cli_say("no service listens at %s, so ./" DEFAULT_DATABASE " is used", location->socket_path);
+            cli_say("no service listens at %s, so ./%s is used", location->socket_path, location->database_path);
         return 0;
     }
     int err = fd < 0 ? fd : location_greet(fd, out, &reason);
     return err ? FAIL(why, err, "%s; to do without the service, name a file with --db", reason.message) : 1;
+}
+
+static int open_file_or_folder(const struct location *location, sqlite3 **out, struct failure *why)
+{
+    const char *path = location->database_path;
+    bool may_guess = !location->is_database_named && nodes_command_traits()->job_use == JOB_SELECTS_SESSIONS;
+    AUTO(free) char *newest = may_guess && access(path, F_OK) != 0 ? rank_folder_find_newest() : NULL;
+    path = newest ?: path;
+    return rank_folder_is_named(path) ? rank_folder_open(path, out, why) : database_open_for_reading(path, out, why);
 }
 
 int location_open_database(const struct location *location, sqlite3 **out, struct failure *why)
@@ -151,7 +208,14 @@ int location_open_database(const struct location *location, sqlite3 **out, struc
         return found;
     if (found)
         close(service.fd);
-    return database_open_for_reading(found ? service.database_path : location->database_path, out, why);
+    AUTO(database_close) sqlite3 *db = NULL;
+    int err =
+        found ? database_open_for_reading(service.database_path, &db, why) : open_file_or_folder(location, &db, why);
+    if (!err && reads_one_job(location))
+        err = session_scope_apply_job(db, location->nodes.job, why);
+    if (!err)
+        *out = TAKE(db);
+    return err;
 }
 
 char *location_absolute_socket_path(const struct location *location)
@@ -165,7 +229,7 @@ char *location_absolute_socket_path(const struct location *location)
 
 char *location_options_text(const struct location *location)
 {
-    if (!location->is_database_named && !location->is_socket_an_option)
+    if (node_role()->trace_path || (!location->is_database_named && !location->is_socket_an_option))
         return cli_allocated(strdup(""));
     char pattern[2 * sizeof location->database_path] = "";
     char *end = pattern;

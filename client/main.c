@@ -6,11 +6,14 @@
 
 #include "client/cli.h"
 #include "client/commands/commands.h"
+#include "client/remote/node.h"
+#include "client/remote/options.h"
 #include "common/macros.h"
 
-static const struct command *const COMMANDS[] = { &RUN_COMMAND,      &ATTACH_COMMAND, &DETACH_COMMAND,
-                                                  &PS_COMMAND,       &TOP_COMMAND,    &QUERY_COMMAND,
-                                                  &SESSIONS_COMMAND, &EXPORT_COMMAND, &REPLAY_COMMAND };
+static const struct command *const COMMANDS[] = { &RUN_COMMAND,   &ATTACH_COMMAND, &DETACH_COMMAND,   &PS_COMMAND,
+                                                  &TOP_COMMAND,   &QUERY_COMMAND,  &SESSIONS_COMMAND, &STATUS_COMMAND,
+                                                  &RM_COMMAND,    &PRUNE_COMMAND,  &EXPORT_COMMAND,   &MERGE_COMMAND,
+                                                  &REPLAY_COMMAND };
 
 const char *argp_program_version = "gputrace " GPUTRACE_VERSION;
 
@@ -63,16 +66,23 @@ static void hold_standard_streams(void)
             open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
+static int dispatch(int argc, char **argv)
+{
+    struct invocation invocation = parse_invocation(argc, argv);
+    argc -= invocation.first_argument;
+    argv += invocation.first_argument;
+    nodes_note_command(argc, argv);
+    char name[64];
+    snprintf(name, sizeof name, "gputrace %s", invocation.command->name);
+    argv[0] = name;
+    return invocation.command->main(argc, argv);
+}
+
 int main(int argc, char **argv)
 {
     hold_standard_streams();
     setlocale(LC_CTYPE, "");
     setvbuf(stderr, NULL, _IOLBF, 0);
     argp_err_exit_status = EXIT_MISUSE;
-    struct invocation invocation = parse_invocation(argc, argv);
-
-    char name[64];
-    snprintf(name, sizeof name, "gputrace %s", invocation.command->name);
-    argv[invocation.first_argument] = name;
-    return invocation.command->main(argc - invocation.first_argument, argv + invocation.first_argument);
+    return argc == 2 && !strcmp(argv[1], NODE_COMMAND) ? node_main(dispatch) : dispatch(argc, argv);
 }

@@ -9,26 +9,35 @@
 #include "client/cli.h"
 #include "client/tables.h"
 
-/* For each table, its CREATE statement, or NULL if nothing ties it to a session. */
+/* A script that drops an earlier scope, and makes a view of each table that something ties to a session. */
 static const char SCOPED_VIEWS[] =
     "WITH ties (rank, table_name, column_name, condition) AS (VALUES"
-    "  (1, 'sessions', 'id', 'id = $'),"
-    "  (1, 'kernels', 'id', 'id IN (SELECT kernel_id FROM main.launches WHERE session_id = $)'),"
-    "  (1, 'devices', 'id', 'id IN (SELECT device_id FROM main.launches WHERE session_id = $"
-    "     UNION SELECT device_id FROM main.allocations WHERE session_id = $"
-    "     UNION SELECT device_id FROM main.copies WHERE session_id = $"
-    "     UNION SELECT source_device_id FROM main.copies WHERE session_id = $"
-    "     UNION SELECT destination_device_id FROM main.copies WHERE session_id = $)'),"
-    "  (2, NULL, 'session_id', 'session_id = $'),"
-    "  (3, NULL, 'launch_id', 'launch_id IN (SELECT id FROM main.launches WHERE session_id = $)'),"
-    "  (4, NULL, 'kernel_id', 'kernel_id IN (SELECT kernel_id FROM main.launches WHERE session_id = $)'))"
-    "SELECT group_concat(("
+    "  (1, 'sessions', 'id', 'id IN ($)'),"
+    "  (1, 'kernels', 'id', 'id IN (SELECT kernel_id FROM main.launches WHERE session_id IN ($))'),"
+    "  (1, 'devices', 'id', 'id IN (SELECT device_id FROM main.launches WHERE session_id IN ($)"
+    "     UNION SELECT device_id FROM main.allocations WHERE session_id IN ($)"
+    "     UNION SELECT device_id FROM main.copies WHERE session_id IN ($)"
+    "     UNION SELECT source_device_id FROM main.copies WHERE session_id IN ($)"
+    "     UNION SELECT destination_device_id FROM main.copies WHERE session_id IN ($))'),"
+    "  (2, NULL, 'session_id', 'session_id IN ($)'),"
+    "  (3, NULL, 'launch_id', 'launch_id IN (SELECT id FROM main.launches WHERE session_id IN ($))'),"
+    "  (4, NULL, 'kernel_id', 'kernel_id IN (SELECT kernel_id FROM main.launches WHERE session_id IN ($))'))"
+    "SELECT (SELECT ifnull(group_concat(printf('DROP VIEW temp.\"%w\";', name), ''), '') FROM sqlite_temp_schema)"
+    "  || group_concat(("
     "  SELECT printf('CREATE TEMP VIEW \"%w\" AS SELECT * FROM main.\"%w\" WHERE %s',"
     "                t.name, t.name, replace(condition, '$', ?1))"
     "  FROM ties JOIN pragma_table_info(t.name, 'main') AS c ON c.name = column_name"
     "  WHERE ifnull(table_name, t.name) = t.name ORDER BY rank LIMIT 1), ';')"
-    "  || ';CREATE TEMP VIEW last_session AS SELECT * FROM temp.sessions' "
+    "  || ';CREATE TEMP VIEW last_session AS SELECT * FROM temp.sessions ORDER BY id DESC LIMIT 1' "
     "FROM (" TABLE_NAMES_SQL ") AS t";
+
+/* A rank that ran gputrace twice under one run_id took part in two runs. */
+static const char RUN_FROM_THE_END[] = "SELECT group_concat(id) FROM ("
+                                       "  SELECT id, ifnull(run_id, id) AS run,"
+                                       "    row_number() OVER (PARTITION BY run_id, iif(run_id IS NULL OR rank IS "
+                                       "NULL, -id, rank) ORDER BY id DESC) AS age"
+                                       "  FROM sessions ORDER BY rank, id) "
+                                       "GROUP BY run, age ORDER BY max(id) DESC LIMIT 1 OFFSET ?";
 
 static bool number_parse(const char *text, int64_t *number)
 {
@@ -54,27 +63,52 @@ static int step_with_number(sqlite3 *db, const char *sql, int64_t number, sqlite
                ?: sqlite3_bind_int64(*statement, 1, number) ?: sqlite3_step(*statement);
 }
 
-int session_name_resolve(sqlite3 *db, struct session_name name, int64_t *id, struct failure *why)
+/* The copy of a folder has no file any more. */
+static const char *name_for_messages(sqlite3 *db)
 {
-    const char *sql = name.counts_back ? "SELECT id FROM sessions ORDER BY id DESC LIMIT 1 OFFSET ?"
-                                       : "SELECT id FROM sessions WHERE id = ?";
+    const char *path = sqlite3_db_filename(db, "main");
+    return access(path, F_OK) == 0 ? path : "the folder";
+}
+
+int session_name_resolve(sqlite3 *db, struct session_name name, char **ids, struct failure *why)
+{
+    const char *sql = name.counts_back ? RUN_FROM_THE_END : "SELECT id FROM sessions WHERE id = ?";
     AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
     int result = step_with_number(db, sql, name.number, &statement);
     if (result == SQLITE_DONE)
         return FAIL(why, -ENOENT, "%s has no session %s%" PRId64 "; `gputrace sessions` lists those it has",
-                    sqlite3_db_filename(db, "main"), name.counts_back ? "last~" : "", name.number);
+                    name_for_messages(db), name.counts_back ? "last~" : "", name.number);
     if (result != SQLITE_ROW)
         return database_explain_error(db, "read", why);
-    *id = sqlite3_column_int64(statement, 0);
+    *ids = cli_format("%s", sqlite3_column_text(statement, 0));
     return 0;
 }
 
-int session_scope_apply(sqlite3 *db, int64_t id, struct failure *why)
+/* Gives the one value of a statement, or NULL for a NULL. */
+static int select_text(sqlite3 *db, const char *sql, const char *parameter, char **text, struct failure *why)
 {
     AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
-    if (step_with_number(db, SCOPED_VIEWS, id, &statement) != SQLITE_ROW)
+    if (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) || sqlite3_bind_text(statement, 1, parameter, -1, NULL) ||
+        sqlite3_step(statement) != SQLITE_ROW)
         return database_explain_error(db, "read", why);
-    AUTO(free) char *script = cli_format("%s", sqlite3_column_text(statement, 0));
-    sqlite3_reset(statement);
-    return sqlite3_exec(db, script, NULL, NULL, NULL) == SQLITE_OK ? 0 : database_explain_error(db, "read", why);
+    const unsigned char *value = sqlite3_column_text(statement, 0);
+    *text = value ? cli_format("%s", value) : NULL;
+    return 0;
+}
+
+int session_scope_apply(sqlite3 *db, const char *ids, struct failure *why)
+{
+    AUTO(free) char *script = NULL;
+    int err = select_text(db, SCOPED_VIEWS, ids, &script, why);
+    return err ?: sqlite3_exec(db, script, NULL, NULL, NULL) == SQLITE_OK ? 0 : database_explain_error(db, "read", why);
+}
+
+int session_scope_apply_job(sqlite3 *db, const char *job_id, struct failure *why)
+{
+    AUTO(free) char *ids = NULL;
+    int err = select_text(db, "SELECT group_concat(id) FROM sessions WHERE job_id = ?", job_id, &ids, why);
+    if (!err && !ids)
+        return FAIL(why, -ENOENT, "%s has no session of job %s; name its database with --db, or its nodes with --host",
+                    name_for_messages(db), job_id);
+    return err ?: session_scope_apply(db, ids, why);
 }

@@ -86,9 +86,14 @@ static int export_session(const struct arguments *arguments, struct failure *why
     AUTO(database_close) sqlite3 *db = NULL;
     int err = location_open_database(&arguments->location, &db, why);
     request.db = db;
+    AUTO(free) char *ids = NULL;
     if (!err)
-        err = session_name_resolve(db, arguments->session, &request.session_id, why);
-    return err ?: arguments->format->write(&request, why);
+        err = session_name_resolve(db, arguments->session, &ids, why);
+    for (char *rest = ids; !err && rest; request.appends = true) {
+        request.session_id = strtoll(strsep(&rest, ","), NULL, 10);
+        err = arguments->format->write(&request, why);
+    }
+    return err;
 }
 
 static int export_main(int argc, char **argv)

@@ -129,11 +129,10 @@ static int answer(const struct arguments *arguments, const char *sql, struct fai
 {
     AUTO(database_close) sqlite3 *db = NULL;
     AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
-    int64_t session_id = 0;
+    AUTO(free) char *ids = NULL;
     int err = location_open_database(&arguments->location, &db, why);
     if (!err && arguments->has_session)
-        err =
-            session_name_resolve(db, arguments->session, &session_id, why) ?: session_scope_apply(db, session_id, why);
+        err = session_name_resolve(db, arguments->session, &ids, why) ?: session_scope_apply(db, ids, why);
     if (!err)
         err = prepare(db, sql, &statement, why);
     if (!err && rows_print(stdout, statement, arguments->format) != SQLITE_OK)

@@ -49,18 +49,28 @@ static const struct argp PARSER = {
     .children = (const struct argp_child[]){ { .argp = &LOCATION_PARSER }, { .argp = &ROWS_FORMAT_PARSER }, { 0 } },
 };
 
+static int add_ids(sqlite3 *db, struct session_name name, struct buffer *ids, struct failure *why)
+{
+    AUTO(free) char *list = NULL;
+    int err = session_name_resolve(db, name, &list, why);
+    for (char *rest = list; rest;)
+        if (buffer_append(ids, &(int64_t){ strtoll(strsep(&rest, ","), NULL, 10) }, sizeof(int64_t)))
+            cli_allocated(NULL);
+    return err;
+}
+
 static int remove_named(const struct arguments *arguments, struct failure *why)
 {
     const struct session_name *names = (const struct session_name *)arguments->names.data;
     size_t count = arguments->names.size / sizeof *names;
-    AUTO(free) int64_t *ids = cli_allocated(calloc(count, sizeof *ids));
+    AUTO(buffer_release) struct buffer ids = { 0 };
     AUTO(removal_release) struct removal removal = { .location = &arguments->location };
     int err = removal_open(&removal, why);
     for (size_t i = 0; i < count && !err; i++)
-        err = session_name_resolve(removal.db, names[i], &ids[i], why);
+        err = add_ids(removal.db, names[i], &ids, why);
     Wire__RemovalRequest request = WIRE__REMOVAL_REQUEST__INIT;
-    request.session_ids = ids;
-    request.n_session_ids = count;
+    request.session_ids = (int64_t *)ids.data;
+    request.n_session_ids = ids.size / sizeof(int64_t);
     return err ?: removal_carry_out(&removal, &request, arguments->format, why);
 }
 

@@ -1,6 +1,7 @@
 /* What `gputrace export` asks of each of its formats. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "schema/database.h"
@@ -10,6 +11,7 @@ struct export_request {
     int64_t session_id;
     const char *path; /* NULL for standard output. */
     const char *tool; /* What followed --tool, or NULL. */
+    bool appends;     /* An earlier rank of the same run is in `path` already. */
 };
 
 struct export_format {

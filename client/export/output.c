@@ -22,13 +22,13 @@ static bool is_database(const char *path)
     return fd >= 0 && read(fd, start, sizeof start) == sizeof start && !memcmp(start, MAGIC, sizeof MAGIC);
 }
 
-FILE *export_output_open(const char *path, struct failure *why)
+FILE *export_output_open(const char *path, bool appends, struct failure *why)
 {
     if (path && is_database(path)) {
         failure_describe(why, "%s is a database, and -o would replace it; name the one to read with --db", path);
         return NULL;
     }
-    FILE *out = path ? fopen(path, "we") : stdout;
+    FILE *out = path ? fopen(path, appends ? "ae" : "we") : stdout;
     if (out)
         setvbuf(out, buffer, _IOFBF, sizeof buffer);
     else

@@ -85,14 +85,14 @@ static int say_gaps(const struct nvbit_job *job, const struct session_facts *ses
     return export_gaps_say(gaps, job->db, job->session_id, tool->collector, job->why);
 }
 
-static int print(struct nvbit_job *job, const struct session_facts *session, const char *path)
+static int print(struct nvbit_job *job, const struct session_facts *session, const struct export_request *request)
 {
-    job->out = export_output_open(path, job->why);
+    job->out = export_output_open(request->path, request->appends, job->why);
     if (!job->out)
         return -EIO;
     struct export_gaps gaps = { 0 };
     int err = nvbit_print_processes(job, &gaps);
-    int output_err = export_output_close(job->out, path, err ? NULL : job->why);
+    int output_err = export_output_close(job->out, request->path, err ? NULL : job->why);
     err = err ?: output_err ?: say_gaps(job, session, &gaps);
     export_gaps_release(&gaps);
     return err;
@@ -113,7 +113,7 @@ static int nvbit_write(const struct export_request *request, struct failure *why
         return database_explain_error(request->db, "read", why);
     struct nvbit_job job = { .db = request->db, .session_id = request->session_id, .why = why };
     struct session_facts session = { 0 };
-    int err = session_read(&job, &session) ?: prepare(&job, &session, request->tool) ?: print(&job, &session, request->path);
+    int err = session_read(&job, &session) ?: prepare(&job, &session, request->tool) ?: print(&job, &session, request);
     free(session.collect);
     free(session.selection);
     job_release(&job);

@@ -32,3 +32,4 @@ struct bytes cursor_text(struct cursor *cursor, int column);
 void table_print(struct cursor *cursor);
 void csv_print(struct cursor *cursor);
 void json_print(struct cursor *cursor);
+void packed_print(struct cursor *cursor, uint8_t format);

@@ -79,12 +79,29 @@ struct bytes cursor_text(struct cursor *cursor, int column)
     return (struct bytes){ text, (size_t)sqlite3_column_bytes(cursor->statement, column) };
 }
 
+static FILE *diversion;
+
+void rows_divert_stdout(FILE *packets)
+{
+    diversion = packets;
+}
+
+static void print_in_format(struct cursor *cursor, enum rows_format format)
+{
+    if (diversion && cursor->out == stdout) {
+        cursor->out = diversion;
+        packed_print(cursor, format);
+    } else {
+        FORMATS[format].print(cursor);
+    }
+}
+
 int rows_print(FILE *out, sqlite3_stmt *statement, enum rows_format format)
 {
     struct cursor cursor = { .statement = statement, .columns = sqlite3_column_count(statement), .out = out };
     cursor_advance(&cursor);
     if (cursor.result == SQLITE_ROW || cursor.result == SQLITE_DONE)
-        FORMATS[format].print(&cursor);
+        print_in_format(&cursor, format);
     buffer_release(&cursor.text);
     return cursor.result == SQLITE_ROW || cursor.result == SQLITE_DONE ? SQLITE_OK : cursor.result;
 }

@@ -17,5 +17,8 @@ extern const struct argp ROWS_FORMAT_PARSER;
 /* Returns SQLITE_OK or the statement's error. It stops early if `out` fails, which ferror then tells. */
 int rows_print(FILE *out, sqlite3_stmt *statement, enum rows_format format);
 
+/* From now on, rows for stdout go to `packets` instead, for another machine to print. */
+void rows_divert_stdout(FILE *packets);
+
 /* Flushes stdout and returns the exit status, having said so if the rows could not be written. */
 int rows_finish_stdout(void);

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "client/cli.h"
+#include "client/remote/node.h"
 #include "common/clock.h"
 #include "common/macros.h"
 
@@ -135,7 +136,8 @@ static bool must_pass_on(const struct program *program, const siginfo_t *info)
 {
     if (info->si_code == SI_KERNEL)
         return info->si_signo == SIGALRM || (info->si_signo == SIGHUP && getsid(0) == getpid());
-    return info->si_pid != program->pid;
+    /* So does the relay of --host. */
+    return info->si_pid != program->pid && (!info->si_pid || info->si_pid != node_role()->relay_pid);
 }
 
 enum program_event program_wait(struct program *program, int64_t timeout_ns)

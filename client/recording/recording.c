@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "client/cli.h"
+#include "client/remote/node.h"
 #include "client/reports/summary.h"
 #include "proto/envelope.h"
 #include "proto/socket.h"
@@ -15,7 +16,7 @@ enum {
     PROGRESS_TIMEOUT_MS = 50,
 };
 
-static int connect_to_daemon(struct recording *recording, struct failure *why)
+static int connect_to_daemon(struct recording *recording, const struct job *job, struct failure *why)
 {
     const struct location *location = recording->location;
     int found = location_find_service(location, &recording->daemon, why);
@@ -26,24 +27,36 @@ static int connect_to_daemon(struct recording *recording, struct failure *why)
         return 0;
     }
     recording->socket_path = private_socket_path();
-    int err = private_daemon_start(&recording->private_daemon, recording->socket_path, location->database_path, why);
+    int err = staging_begin(&recording->staging, location->database_path, job, why);
+    const char *database_path = recording->staging.path ?: location->database_path;
+    if (!err)
+        err = private_daemon_start(&recording->private_daemon, recording->socket_path, database_path, why);
     if (err)
         return err;
     int fd = socket_connect(recording->socket_path, ANSWER_TIMEOUT_MS, why);
     return fd < 0 ? fd : location_greet(fd, &recording->daemon, why);
 }
 
+static int send_start(int fd, Wire__SessionStart start, struct job *job, struct failure *why)
+{
+    start.run_id = *job->run_id ? job->run_id : NULL;
+    start.has_rank = job->rank >= 0;
+    start.rank = job->rank;
+    return socket_send(fd, &ENVELOPE(SESSION_START, session_start, &start), ANSWER_TIMEOUT_MS, why);
+}
+
 int recording_start(struct recording *recording, const struct location *location, const Wire__Envelope *start,
                     struct failure *why)
 {
     recording->location = location;
-    int err = connect_to_daemon(recording, why);
+    struct job job = job_from_environment();
+    int err = connect_to_daemon(recording, &job, why);
     if (err)
         return err;
     recording->is_connected = true;
     int fd = recording->daemon.fd;
     AUTO(envelope_free) Wire__Envelope *answer = NULL;
-    err = socket_send(fd, start, ANSWER_TIMEOUT_MS, why);
+    err = send_start(fd, *start->session_start, &job, why);
     if (!err)
         err = socket_receive(fd, WIRE__ENVELOPE__BODY_SESSION_STARTED, &answer, ANSWER_TIMEOUT_MS, why);
     if (err)
@@ -113,22 +126,29 @@ static void disconnect(struct recording *recording)
 bool recording_report(struct recording *recording)
 {
     disconnect(recording);
-    AUTO(free) char *options = location_options_text(recording->location);
+    /* First, for a job that is ending may have little time left. */
+    bool is_published = staging_publish(&recording->staging);
+    bool has_moved = recording->staging.path || node_role()->trace_path;
+    AUTO(free) char *options = has_moved ? NULL : location_options_text(recording->location);
     AUTO(database_close) sqlite3 *db = NULL;
     struct failure why;
     int err = database_open_for_reading(recording->daemon.database_path, &db, &why);
     if (!err)
         err = summary_print(stderr, db, recording->session_id, options, &why);
+    staging_print_place(&recording->staging);
     if (recording->error)
         cli_say("the trace is incomplete: %s", recording->failure.message);
     else if (err)
         cli_say("the trace is stored, but there is no summary: %s", why.message);
-    return !recording->error;
+    return !recording->error && is_published;
 }
 
 void recording_release(struct recording *recording)
 {
     disconnect(recording);
+    if (recording->token)
+        staging_publish(&recording->staging);
+    staging_release(&recording->staging);
     free(TAKE(recording->socket_path));
     free(TAKE(recording->token));
 }

@@ -3,6 +3,7 @@
 
 #include "client/location.h"
 #include "client/recording/private_daemon.h"
+#include "client/recording/staging.h"
 #include "proto/frame.h"
 
 /* Starts zeroed. */
@@ -12,6 +13,7 @@ struct recording {
     struct greeted_daemon daemon;
     bool is_connected;
     struct private_daemon private_daemon;
+    struct staging staging;
     int64_t session_id;
     char *token;
     /* The first thing that went wrong once the session had started. It waits for the end, as the program runs on. */

@@ -304,6 +304,8 @@ int summary_print(FILE *out, sqlite3 *db, int64_t session_id, const char *locati
         print_facts(&summary, WHY_EMPTY);
     print_facts(&summary, DIAGNOSTICS);
     print_facts(&summary, STATE);
+    if (!location_options)
+        return summary.error;
     AUTO(free) char *place = cli_format("%s, session %" PRId64, sqlite3_db_filename(db, "main"), session_id);
     print_fact(&summary, "Database", place);
     if (summary.has_launches)

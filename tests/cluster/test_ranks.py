@@ -1,0 +1,128 @@
+"""Ranks that share a file system, with the variables that srun and mpirun give them."""
+
+import os
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+from client.user import AWAIT_INPUT, SAXPY, SAY_READY, assert_refused, facts
+from daemon.harness import query
+
+
+def srun(rank, job="41", step="0"):
+    return {"SLURM_JOB_ID": job, "SLURM_STEP_ID": step, "SLURM_PROCID": str(rank)}
+
+
+def open_mpi(rank):
+    return {"PMIX_NAMESPACE": "prterun-a/b@1", "OMPI_COMM_WORLD_RANK": str(rank)}
+
+
+def mpich(rank):
+    return {"PMI_RANK": str(rank), "PMI_SIZE": "2"}
+
+
+def run_ranks(user, environments, *options, meanwhile=lambda: None):
+    """They all end at the same moment."""
+    program = user.fake(*SAXPY, SAY_READY, AWAIT_INPUT)
+    jobs = [user.start("run", *options, *program, env=environment) for environment in environments]
+    assert [job.stdout.readline() for job in jobs] == ["ready\n"] * len(jobs)
+    meanwhile()
+    for job in jobs:
+        job.stdin.write("\n")
+        job.stdin.flush()
+    results = [user.finish(job) for job in jobs]
+    assert [result.returncode for result in results] == [0] * len(jobs), results
+    return [result.stderr for result in results]
+
+
+def ranks_seen(user, *options, **keywords):
+    sql = "SELECT rank FROM sessions WHERE (SELECT count(*) FROM launches WHERE session_id = sessions.id) = 3"
+    return sorted(map(int, user.output("query", "--format=csv", *options, sql, **keywords).split()[1:]))
+
+
+@pytest.mark.parametrize(("launcher", "name"), [(srun, "41"), (open_mpi, "prterun-a_b_1"), (mpich, "mpi")])
+def test_each_rank_publishes_one_closed_file(user, launcher, name):
+    shared = user.folder / f"gputrace-{name}"
+
+    def nothing_is_written_there_yet():
+        assert os.listdir(shared) == []
+
+    summaries = run_ranks(user, map(launcher, range(2)), meanwhile=nothing_is_written_there_yet)
+    assert facts(summaries[1], "Database") == [f"{shared.name}/rank-1.db"]
+    assert ranks_seen(user, "--db", shared) == ranks_seen(user, "--session", "last") == [0, 1]
+    assert (user.files(), sorted(os.listdir(shared))) == ([shared.name], ["rank-0.db", "rank-1.db"])
+    assert query(shared / "rank-0.db", "PRAGMA journal_mode") == [("delete",)]
+
+
+def test_the_last_run_has_all_its_ranks_and_no_others(user):
+    run_ranks(user, [srun(rank) for rank in range(3)])
+    for _ in range(2):
+        run_ranks(user, [srun(rank, step="1") for rank in range(2)])
+    runs = [ranks_seen(user, "--session", name) for name in ("last", "last~1", "last~2")]
+    assert runs == [[0, 1], [0, 1], [0, 1, 2]]
+    assert len(ranks_seen(user)) == 7
+    assert_refused(user("query", "--session", "last~3", "SELECT 1"), 1, "no session last~3")
+
+
+def test_export_writes_every_rank_of_the_last_run(user):
+    run_ranks(user, map(srun, range(2)))
+    words = ["export", "--format", "nvbit", "--tool", "instr_count"]
+    each = [user.output(*words, "--db", f"gputrace-41/rank-{rank}.db") for rank in range(2)]
+    user.output(*words, "-o", "out.txt")
+    assert all(each) and (user.folder / "out.txt").read_text() == "".join(each)
+
+
+def test_job_selects_its_folder_or_its_sessions(user):
+    user.trace(*SAXPY)
+    run_ranks(user, [srun(5, job="40")])
+    run_ranks(user, [srun(0), srun(1), srun(2, job="42")], "--db", "gputrace.db")
+    assert ranks_seen(user, "--job", "40") == ranks_seen(user, env={"SLURM_JOB_ID": "40"}) == [5]
+    assert ranks_seen(user, "--job", "41") == ranks_seen(user, "--job", " 41\r", "--session", "last") == [0, 1]
+    assert len(user.output("sessions", "--job", "41").splitlines()) == 3
+    assert_refused(user("sessions", "--job", "43"), 1, "no session of job 43")
+
+
+def test_ranks_given_one_file_all_end_up_in_it(user):
+    run_ranks(user, map(srun, range(6)), "--db", "gputrace.db")
+    assert ranks_seen(user, "--session", "last") == list(range(6))
+    assert user.stored("PRAGMA integrity_check") == [("ok",)]
+    assert user.files() == ["gputrace.db"]
+
+
+def test_a_file_that_is_open_elsewhere_is_left_alone(user):
+    user.trace(*SAXPY)
+    with closing(sqlite3.connect(user.database)) as db:
+        db.execute("SELECT * FROM sessions").fetchall()
+        [summary] = run_ranks(user, [srun(3)], "--db", "gputrace.db")
+    assert "another program is using" in summary and "merge -o gputrace.db gputrace.db.rank-3.db\n" in summary
+    assert user.stored("SELECT count(*) FROM sessions") == [(1,)]
+    assert ranks_seen(user, "--db", "gputrace.db.rank-3.db") == [3]
+
+
+def test_the_lock_of_a_rank_that_died_costs_no_trace(user):
+    (user.folder / "all.db.lock").mkdir()
+    os.utime(user.folder / "all.db.lock", (0, 0))
+    [summary] = run_ranks(user, [srun(0)], "--db", "all.db")
+    assert "all.db.lock has stood" in summary
+    assert ranks_seen(user, "--db", "all.db.rank-0.db") == [0]
+
+
+def test_a_trace_that_cannot_be_published_is_kept(user):
+    [summary] = run_ranks(user, [srun(0)], meanwhile=(user.folder / "gputrace-41").rmdir)
+    [kept] = re.findall(r"the trace is kept on .*, in (.*)", summary)
+    assert ranks_seen(user, "--db", kept) == [0]
+
+
+def test_a_bad_destination_is_refused_before_the_program_starts(user):
+    (user.folder / "notes").write_text("mine")
+    assert_refused(user("run", "--db", "notes", "echo", env=srun(0)), 125, "not a gputrace database")
+    assert_refused(user("run", "--db", "absent/x.db", "echo", env=srun(0)), 125, "absent", "--db")
+    assert user.files() == ["notes"]
+
+
+def test_a_folder_with_no_database_or_with_a_foreign_one_is_refused(user):
+    assert_refused(user("sessions", "--db", "."), 1, "no *.db file")
+    (user.folder / "notes.db").write_text("mine")
+    assert_refused(user("sessions", "--db", "."), 1, "notes.db is not a gputrace database")
+    assert user.files() == ["notes.db"]
