@@ -1,9 +1,17 @@
 /* Copies the sessions of one database into another. */
 #pragma once
 
+#include <sqlite3.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "common/failure.h"
+
+/*
+ * Copies every session of `from` that `into` lacks, all or nothing, and creates `into` if it is missing. `from` is only
+ * read. Returns 0 or a negative errno, as database.h lists them.
+ */
+int merge_database(const char *into, const char *from, struct failure *why);
 
 /* What became of the sessions of the files merged so far. */
 struct merge_tally {
@@ -12,8 +20,15 @@ struct merge_tally {
     int64_t unchanged;
 };
 
-/*
- * Copies every session of `from` that `into` lacks, all or nothing, and creates `into` if it is missing. `from` is only
- * read. Returns 0 or a negative errno, as database.h lists them.
- */
-int merge_database(const char *into, const char *from, struct failure *why);
+/* Merges many files into one. Starts zeroed but for `path`, which is created once there is a file to merge. */
+struct merge_output {
+    const char *path;
+    sqlite3 *db;
+    struct merge_tally tally;
+    bool has_failed; /* The fault was the output's, so other inputs would fare no better. */
+};
+
+/* As merge_database. */
+int merge_output_add(struct merge_output *output, const char *from, struct failure *why);
+
+void merge_output_close(struct merge_output *output);

@@ -4,7 +4,7 @@
 -- `stored_ns` is when the row was made, which for a replay is long after `start_ns`.
 CREATE TABLE stored_sessions (
     id                INTEGER PRIMARY KEY AUTOINCREMENT,
-    uuid              TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))),
+    uuid              TEXT NOT NULL UNIQUE DEFAULT (lower(hex(randomblob(16)))),
     command           TEXT NOT NULL,
     host              TEXT NOT NULL,
     user              TEXT NOT NULL,

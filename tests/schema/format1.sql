@@ -3,7 +3,7 @@ PRAGMA application_id = 1196447060;
 PRAGMA user_version = 1;
 PRAGMA foreign_keys=OFF;
 BEGIN TRANSACTION;
-CREATE TABLE stored_sessions ( id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))), command TEXT NOT NULL, host TEXT NOT NULL, user TEXT NOT NULL, job_id TEXT, run_id TEXT, rank INTEGER, collect TEXT NOT NULL, selection TEXT NOT NULL, start_ns INTEGER NOT NULL, end_ns INTEGER, exit_status INTEGER, signal INTEGER, state TEXT NOT NULL DEFAULT 'running', launch_count INTEGER NOT NULL DEFAULT 0, record_count INTEGER NOT NULL DEFAULT 0, lost_record_count INTEGER NOT NULL DEFAULT 0, stored_bytes INTEGER NOT NULL DEFAULT 0, stored_ns INTEGER NOT NULL DEFAULT (strftime('%s') * 1000000000)
+CREATE TABLE stored_sessions ( id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL UNIQUE DEFAULT (lower(hex(randomblob(16)))), command TEXT NOT NULL, host TEXT NOT NULL, user TEXT NOT NULL, job_id TEXT, run_id TEXT, rank INTEGER, collect TEXT NOT NULL, selection TEXT NOT NULL, start_ns INTEGER NOT NULL, end_ns INTEGER, exit_status INTEGER, signal INTEGER, state TEXT NOT NULL DEFAULT 'running', launch_count INTEGER NOT NULL DEFAULT 0, record_count INTEGER NOT NULL DEFAULT 0, lost_record_count INTEGER NOT NULL DEFAULT 0, stored_bytes INTEGER NOT NULL DEFAULT 0, stored_ns INTEGER NOT NULL DEFAULT (strftime('%s') * 1000000000)
 );
 INSERT INTO stored_sessions VALUES(1,'214764386aa092c5e3edfc4c49ed76f2','./app','node1','root',NULL,NULL,NULL,'timeline,counts','',1000,9000,0,NULL,'complete',1,1,0,86,1000);
 CREATE TABLE stored_processes ( id INTEGER PRIMARY KEY, session_id INTEGER NOT NULL REFERENCES stored_sessions, host TEXT NOT NULL, pid INTEGER NOT NULL, command TEXT NOT NULL, rank INTEGER, exit_ns INTEGER
