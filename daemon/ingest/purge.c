@@ -1,30 +1,38 @@
-/* A session goes whole, in one transaction. The file shrinks afterwards, a little at a time, to keep the log small. */
+/* Works in short transactions, so that the user's running traces are not held up and the log stays small. */
 #include "daemon/ingest/purge.h"
 
 #include <inttypes.h>
 
 #include "common/clock.h"
 #include "daemon/ingest/claims.h"
+#include "daemon/ingest/diagnostics.h"
 
 #define STEP_NS (100 * NS_PER_MS)
 
 #define OF_SESSION " WHERE session_id = ?1"
-#define OF_LAUNCHES " WHERE launch_id IN (SELECT id FROM stored_launches WHERE session_id = ?1)"
+#define SLICE "(SELECT id FROM stored_launches WHERE session_id = ?1 ORDER BY process_id, seq LIMIT 2000)"
+#define OF_LAUNCHES " WHERE launch_id IN " SLICE
 #define OF_TOTALS " WHERE totals_id IN (SELECT id FROM stored_totals WHERE session_id = ?1)"
 #define OF_PROCESSES " WHERE process_id IN (SELECT id FROM stored_processes WHERE session_id = ?1)"
 
-/* Each table comes before those by which its rows are found. */
+static const char CHUNK_DELETION[] =
+    "DELETE FROM stored_chunks WHERE id IN (SELECT id FROM stored_chunks" OF_LAUNCHES " LIMIT 256)";
+
+/* In both lists, each table comes before those by which its rows are found. */
+static const char *const SLICE_DELETIONS[] = {
+    "DELETE FROM stored_launch_counts" OF_LAUNCHES,   "DELETE FROM stored_launch_memory" OF_LAUNCHES,
+    "DELETE FROM stored_positions" OF_LAUNCHES,       "DELETE FROM stored_probe_counters" OF_LAUNCHES,
+    "DELETE FROM stored_thread_counts" OF_LAUNCHES,   "DELETE FROM stored_warps" OF_LAUNCHES,
+    "DELETE FROM stored_launches WHERE id IN " SLICE,
+};
+
 static const char *const SESSION_DELETIONS[] = {
-    "DELETE FROM stored_chunks" OF_LAUNCHES,         "DELETE FROM stored_launch_counts" OF_LAUNCHES,
-    "DELETE FROM stored_launch_memory" OF_LAUNCHES,  "DELETE FROM stored_positions" OF_LAUNCHES,
-    "DELETE FROM stored_probe_counters" OF_LAUNCHES, "DELETE FROM stored_thread_counts" OF_LAUNCHES,
-    "DELETE FROM stored_warps" OF_LAUNCHES,          "DELETE FROM stored_block_totals" OF_TOTALS,
-    "DELETE FROM stored_guard_totals" OF_TOTALS,     "DELETE FROM stored_site_totals" OF_TOTALS,
-    "DELETE FROM stored_call_sites" OF_PROCESSES,    "DELETE FROM stored_probe_names" OF_PROCESSES,
-    "DELETE FROM stored_allocations" OF_SESSION,     "DELETE FROM stored_copies" OF_SESSION,
-    "DELETE FROM stored_diagnostics" OF_SESSION,     "DELETE FROM stored_launches" OF_SESSION,
-    "DELETE FROM stored_processes" OF_SESSION,       "DELETE FROM stored_ranges" OF_SESSION,
-    "DELETE FROM stored_totals" OF_SESSION,          "DELETE FROM stored_sessions WHERE id = ?1",
+    "DELETE FROM stored_block_totals" OF_TOTALS,   "DELETE FROM stored_guard_totals" OF_TOTALS,
+    "DELETE FROM stored_site_totals" OF_TOTALS,    "DELETE FROM stored_call_sites" OF_PROCESSES,
+    "DELETE FROM stored_probe_names" OF_PROCESSES, "DELETE FROM stored_allocations" OF_SESSION,
+    "DELETE FROM stored_copies" OF_SESSION,        "DELETE FROM stored_diagnostics" OF_SESSION,
+    "DELETE FROM stored_processes" OF_SESSION,     "DELETE FROM stored_ranges" OF_SESSION,
+    "DELETE FROM stored_totals" OF_SESSION,        "DELETE FROM stored_sessions WHERE id = ?1",
 };
 
 /* A running session may hold the id of a kernel that it has not launched yet, so then every kernel stays. */
@@ -92,38 +100,70 @@ static int find_next(struct store *store, struct purge *purge, int64_t *id)
     return err || *id ? err : find_surplus(store, purge->rule.keep_bytes, id);
 }
 
-static int remove_session(struct store *store, struct purge *purge, int64_t id)
+/* Sets `has_changed` if the last of them deleted anything. */
+static int run_deletions(struct store *store, const char *const *deletions, size_t count, int64_t id, bool *has_changed)
 {
     int err = 0;
-    for (size_t i = 0; i < LENGTH_OF(SESSION_DELETIONS) && !err; i++)
-        err = STORE_RUN(store, NULL, SESSION_DELETIONS[i], sql_int(id));
-    /* None changed if it was named twice, or another removal got to it first. */
-    if (!err && sqlite3_changes(store->db) && buffer_append(&purge->removed, &id, sizeof id) != 0)
+    for (size_t i = 0; i < count && !err; i++)
+        err = STORE_RUN(store, NULL, deletions[i], sql_int(id));
+    *has_changed = sqlite3_changes(store->db) > 0;
+    return err;
+}
+
+/* Deletes some chunks, or else some launches, or else the rest of the session. */
+static int remove_piece(struct store *store, struct purge *purge)
+{
+    int64_t id = purge->current_id;
+    bool needs_launches_gone = !purge->rule.is_dry_run || purge->rule.keep_bytes;
+    bool has_changed = false;
+    int err = needs_launches_gone ? run_deletions(store, &(const char *){ CHUNK_DELETION }, 1, id, &has_changed) : 0;
+    if (!err && !has_changed && needs_launches_gone)
+        err = run_deletions(store, SLICE_DELETIONS, LENGTH_OF(SLICE_DELETIONS), id, &has_changed);
+    if (err || has_changed)
+        return err;
+    purge->current_id = 0;
+    /* Nothing changes if it was named twice, or another removal got to it first. */
+    err = run_deletions(store, SESSION_DELETIONS, LENGTH_OF(SESSION_DELETIONS), id, &has_changed);
+    if (!err && has_changed && buffer_append(&purge->removed, &id, sizeof id) != 0)
         return STORE_OUT_OF_MEMORY(store);
     return err;
+}
+
+/* What is left of a session must not pass for all of it, least of all if the daemon is stopped now. */
+static int mark_partly_removed(struct store *store, int64_t id)
+{
+    struct diagnostic diagnostic = diagnostic_error(
+        "partly_removed", 1, "the removal of this session has begun, so parts are missing; `gputrace rm` finishes it");
+    int err = STORE_RUN(store, &diagnostic.session_id,
+                        "UPDATE stored_sessions SET state = 'truncated' WHERE id = ? RETURNING id", sql_id(id));
+    return err || !diagnostic.session_id ? err : diagnostics_add(store, &diagnostic);
+}
+
+static int finish_removing(struct store *store, struct purge *purge)
+{
+    if (purge->rule.is_dry_run) {
+        purge->phase = PURGE_FINISHED;
+        store_roll_back(store);
+        return 0;
+    }
+    purge->phase = PURGE_SHRINKING;
+    int err = purge->removed.size ? store_execute(store, KERNEL_DELETIONS) : 0;
+    return err ?: store_commit(store);
 }
 
 /* A dry run does it all at once and takes it back, which is the only way to learn how much each session frees. */
 static int remove_some(struct store *store, struct purge *purge)
 {
     int64_t deadline_ns = purge->rule.is_dry_run ? INT64_MAX : clock_monotonic_ns() + STEP_NS;
-    int err = purge->removed.size ? 0 : claims_end_abandoned(store) ?: check_named(store, &purge->rule);
-    int64_t id = 0;
+    int err = 0;
     do {
-        err = err ?: find_next(store, purge, &id);
-        if (!err && id)
-            err = remove_session(store, purge, id);
-    } while (!err && id && clock_monotonic_ns() < deadline_ns);
-    if (err || id)
-        return err ?: store_commit(store);
-    if (purge->rule.is_dry_run) {
-        purge->phase = PURGE_FINISHED;
-        store_roll_back(store);
-        return 0;
-    }
-    err = purge->removed.size ? store_execute(store, KERNEL_DELETIONS) : 0;
-    purge->phase = PURGE_SHRINKING;
-    return err ?: store_commit(store);
+        err = purge->current_id ? 0 : find_next(store, purge, &purge->current_id);
+        if (!err && !purge->current_id)
+            return finish_removing(store, purge);
+        if (!err)
+            err = remove_piece(store, purge);
+    } while (!err && clock_monotonic_ns() < deadline_ns);
+    return err ?: mark_partly_removed(store, purge->current_id) ?: store_commit(store);
 }
 
 static int count_free_pages(struct store *store, int64_t *count)
@@ -149,5 +189,9 @@ static int shrink_some(struct store *store, struct purge *purge)
 
 int purge_step(struct store *store, struct purge *purge)
 {
-    return purge->phase == PURGE_REMOVING ? remove_some(store, purge) : shrink_some(store, purge);
+    if (purge->phase == PURGE_SHRINKING)
+        return shrink_some(store, purge);
+    int err = purge->has_begun ? 0 : claims_end_abandoned(store) ?: check_named(store, &purge->rule);
+    purge->has_begun = true;
+    return err ?: remove_some(store, purge);
 }

@@ -27,7 +27,9 @@ enum purge_phase {
 struct purge {
     struct purge_rule rule;
     enum purge_phase phase;
+    bool has_begun;
     size_t next_named;
+    int64_t current_id; /* 0 between sessions. */
     int64_t last_aged_id;
     struct buffer removed; /* Their ids, as int64_t. The caller releases it. */
     /* A reader of the old state keeps the file from shrinking. */

@@ -157,6 +157,20 @@ def test_a_user_who_locks_their_database_holds_up_nobody_else_nor_a_stop(node, b
     assert query(node.database(ALICE), "PRAGMA integrity_check") == [("ok",)]
 
 
+@needs_root
+def test_root_in_a_users_container_is_that_user_through_a_mounted_socket(node):
+    node.succeed(ALICE, "status")
+    container = ["unshare", "--map-root-user", "--mount", "--net", "--pid", "--fork", "sh", "-ec"]
+    if node.run(ALICE, *container, "true").returncode != 0:
+        pytest.skip("this system lets no ordinary user make namespaces")
+    script = """mount --bind run home; mount -t tmpfs none run
+                mount --bind -o ro state/$0 state/$0
+                GPUTRACE_SOCKET=home/service.sock bundle/bin/gputrace replay saxpy.capture"""
+    result = node.run(ALICE, *container, script, str(ALICE))
+    assert result.returncode == 0 and "saxpy" in result.stderr, result.stderr
+    assert node.sessions(ALICE) == [(str(ALICE), "complete")]
+
+
 def test_64_clients_replaying_at_once_lose_nothing_while_queries_are_answered(user, daemons, build_dir):
     service = daemons.service(socket_path=user.environment["GPUTRACE_SOCKET"])
     launches, instructions = made_up_capture.counted_launches(1000)

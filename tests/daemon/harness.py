@@ -80,7 +80,8 @@ class Daemon:
         """Reads a service's log up to a line with the phrase, by bytes, so that `wait` gets all the rest."""
         log, fd = b"", self.process.stderr.fileno()
         while not (log.endswith(b"\n") and phrase.encode() in log.splitlines()[-1]):
-            assert select.select([fd], [], [], PATIENCE_S)[0] and (byte := os.read(fd, 1)), log
+            byte = os.read(fd, 1) if select.select([fd], [], [], PATIENCE_S)[0] else b""
+            assert byte, log
             log += byte
         return log.decode().splitlines()[-1]
 

@@ -114,6 +114,21 @@ def test_retention_by_age_reaches_a_user_who_never_comes_back(daemons):
     assert service.query("SELECT id FROM sessions ORDER BY id") == [(2,)]
 
 
+def test_a_session_that_is_being_removed_never_passes_for_complete(daemons):
+    service = daemons.service()
+    service.trace(m.kernel(), m.launch(0))
+    service.query("""WITH RECURSIVE n (seq) AS (VALUES (1) UNION ALL SELECT seq + 1 FROM n WHERE seq < 100000)
+                     INSERT INTO stored_launches (session_id, process_id, seq, finished, kernel_id, grid_x, grid_y,
+                         grid_z, block_x, block_y, block_z, instrumented, truncated)
+                     SELECT 1, 1, seq, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0 FROM n""")
+    service.greet().send({"removal_request": {"session_ids": [1]}})
+    view = "SELECT state, (SELECT count(*) FROM stored_launches), (SELECT cause FROM diagnostics) FROM sessions"
+    while rows := service.query(view):
+        [(state, count, cause)] = rows
+        assert (state, cause) == (("complete", None) if count == 100001 else ("truncated", "partly_removed"))
+    assert service.query("SELECT count(*) FROM stored_launches") == [(0,)]
+
+
 def test_connections_past_the_limit_are_told_so(daemons):
     service = daemons.service("connections = 3")
     clients = [service.greet() for _ in range(3)]
