@@ -15,6 +15,8 @@ enum {
     /* One running kernel holds back every record in its buffer, so this many in each round get a buffer each. */
     LONE_RECORDS = 32,
     LONE_RECORD_BYTES = 1024,
+    /* Far more than a program makes between our asking for records and the start of a recording. */
+    EARLY_CALLS = 1 << 16,
 };
 
 /* Apart from the records, which another profiler that takes over CUPTI's callbacks may pass to free(). */
@@ -28,6 +30,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct activity_buffer *unread;
 static atomic_int buffer_count;
 static atomic_int lent_this_round;
+
+/* The correlation ids of the nearest ignored calls on either side of the recording, or 0. */
+static _Atomic uint32_t last_early_call, first_late_call;
+static atomic_bool is_ending;
 
 static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *most_records)
 {
@@ -53,11 +59,82 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *re
     DL_APPEND(unread, buffer);
 }
 
+static struct activity_buffer *take_unread(void)
+{
+    HOLD(&lock);
+    return TAKE(unread);
+}
+
+static void buffer_free(struct activity_buffer *buffer)
+{
+    free(buffer->records);
+    free(buffer);
+    buffer_count--;
+}
+
+static void drop_unread(void)
+{
+    struct activity_buffer *list = take_unread(), *buffer, *next;
+    DL_FOREACH_SAFE(list, buffer, next)
+        buffer_free(buffer);
+}
+
 int activity_start(struct failure *why)
 {
+    drop_unread();
     return cupti_check(cupti.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer)
                            ?: cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
                        "have CUPTI time kernels", why);
+}
+
+void activity_stop(void)
+{
+    cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    timeline_stop_records();
+    cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &(size_t){ 0 });
+    drop_unread();
+    is_ending = false;
+    last_early_call = 0;
+}
+
+static bool is_early(uint32_t correlation_id, uint32_t last)
+{
+    return last && last - correlation_id < EARLY_CALLS;
+}
+
+static bool is_late(uint32_t correlation_id, uint32_t first)
+{
+    return first && (int32_t)(correlation_id - first) >= 0;
+}
+
+void activity_ignore_call(uint32_t correlation_id)
+{
+    bool comes_after = is_ending;
+    _Atomic uint32_t *bound = comes_after ? &first_late_call : &last_early_call;
+    for (uint32_t known = *bound; !(comes_after ? is_late : is_early)(correlation_id, known);)
+        if (atomic_compare_exchange_weak(bound, &known, correlation_id))
+            break;
+}
+
+void activity_note_recording_ends(void)
+{
+    first_late_call = 0;
+    is_ending = true;
+}
+
+static bool is_ignored(uint32_t correlation_id)
+{
+    return correlation_id &&
+           (is_early(correlation_id, last_early_call) || (is_ending && is_late(correlation_id, first_late_call)));
+}
+
+static const char *explain_untraced_graph(void)
+{
+    return settings.mode == MODE_IDLE
+               ? "its graph was instantiated before the attach, or cannot be traced. To trace such graphs, start the "
+                 "program with gputrace run --paused"
+               : "it ran in a conditional node, or in a graph that cannot be traced";
 }
 
 static enum skip_reason explain_unseen(const struct launch *launch, bool is_in_graph)
@@ -69,8 +146,7 @@ static enum skip_reason explain_unseen(const struct launch *launch, bool is_in_g
         return SKIP_NOT_SELECTED;
     enum skip_reason reason = is_in_graph ? SKIP_GRAPH : SKIP_NOT_INTERCEPTED;
     skip_report(reason, kernel->name,
-                is_in_graph ? "it ran in a conditional node, or in a graph that cannot be traced"
-                            : "it was not launched by a call that gputrace intercepts");
+                is_in_graph ? explain_untraced_graph() : "it was not launched by a call that gputrace intercepts");
     return reason;
 }
 
@@ -108,14 +184,9 @@ static void read_kernel_record(const CUpti_ActivityKernel9 *record)
         .graph_id = record->graphId,
         .shared_bytes = record->staticSharedMemory + record->dynamicSharedMemory,
     };
-    if (!launches_end((struct launch_key){ record->correlationId, record->graphNodeId }, timing))
+    if (!launches_end((struct launch_key){ record->correlationId, record->graphNodeId }, timing) &&
+        !is_ignored(record->correlationId))
         add_unseen_launch(record, timing);
-}
-
-static struct activity_buffer *take_unread(void)
-{
-    HOLD(&lock);
-    return TAKE(unread);
 }
 
 void activity_poll(bool forced)
@@ -130,9 +201,7 @@ void activity_poll(bool forced)
                 read_kernel_record((const void *)record);
             else
                 timeline_take_record(record);
-        free(buffer->records);
-        free(buffer);
-        buffer_count--;
+        buffer_free(buffer);
     }
     size_t dropped = 0;
     cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped);

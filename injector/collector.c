@@ -23,6 +23,7 @@ static const struct patience PATIENCE[] = {
     [SETTLE_CONTEXT] = { 5 * NS_PER_S, 30 * NS_PER_S, 40 * NS_PER_S },
     [SETTLE_FOR_CHECKPOINT] = { 200 * NS_PER_MS, NS_PER_S, 5 * NS_PER_S },
     [SETTLE_FOR_ABORT] = { 200 * NS_PER_MS, NS_PER_S, 5 * NS_PER_S },
+    [SETTLE_FOR_DETACH] = { 3 * NS_PER_S, 6 * NS_PER_S, 9 * NS_PER_S },
     [SETTLE_FOR_EXIT] = { 5 * NS_PER_S, 30 * NS_PER_S, 40 * NS_PER_S },
 };
 
@@ -36,6 +37,11 @@ static struct {
     atomic_bool is_running;
 } collector;
 
+static bool ends_trace(enum settling settling)
+{
+    return settling == SETTLE_FOR_DETACH || settling == SETTLE_FOR_EXIT;
+}
+
 static void answer(enum settling settling, const struct context *context)
 {
     if (settling == SETTLE_ENDED) {
@@ -45,12 +51,12 @@ static void answer(enum settling settling, const struct context *context)
     if (settling == SETTLE_FOR_EXIT)
         collector.is_closing = true;
     rounds_settle(PATIENCE[settling], context);
-    if (settling == SETTLE_FOR_EXIT)
+    if (ends_trace(settling))
         timeline_finish();
     diagnostics_send();
-    if (settling != SETTLE_CONTEXT)
+    if (settling != SETTLE_CONTEXT && settling != SETTLE_FOR_DETACH)
         uplink_checkpoint(settling == SETTLE_FOR_ABORT ? SIGABRT : 0);
-    if (settling == SETTLE_FOR_EXIT)
+    if (ends_trace(settling))
         collector.is_running = false;
 }
 
@@ -66,21 +72,30 @@ static bool take_before(sem_t *semaphore, int64_t deadline_ns)
 static void *collect(void *unused)
 {
     thread_is_ours = true;
-    while (collector.is_running) {
+    /* Not by `is_running`, which the next attach may have set again by now. */
+    for (bool has_ended = false; !has_ended;) {
         if (!take_before(&collector.asked, clock_monotonic_ns() + ROUND_NS)) {
             rounds_run();
             continue;
         }
+        has_ended = ends_trace(collector.settling);
         answer(collector.settling, collector.context);
         sem_post(&collector.free);
     }
     return unused;
 }
 
-int collector_start(struct failure *why)
+static void make_semaphores(void)
 {
     sem_init(&collector.asked, false, 0);
     sem_init(&collector.free, false, 1);
+}
+
+int collector_start(struct failure *why)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_semaphores);
+    collector.alive_ns = clock_monotonic_ns();
     collector.is_running = true;
     pthread_t thread;
     int err = thread_start(&thread, "gputrace-count", collect, NULL);
@@ -120,6 +135,11 @@ void collector_settle(enum settling settling, const struct context *context)
             return;
     }
     sem_post(&collector.free);
+}
+
+bool collector_is_running(void)
+{
+    return collector.is_running;
 }
 
 bool collector_is_closing(void)

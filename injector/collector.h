@@ -10,7 +10,8 @@ enum settling {
     SETTLE_CONTEXT, /* It is about to be destroyed. */
     SETTLE_FOR_CHECKPOINT, /* The process is likely to end at once. */
     SETTLE_FOR_ABORT,
-    SETTLE_FOR_EXIT, /* The collector then stops, before the driver does. */
+    SETTLE_FOR_DETACH, /* The collector then stops, until it is started again. */
+    SETTLE_FOR_EXIT,   /* The collector then stops, before the driver does. */
 };
 
 /*
@@ -18,6 +19,8 @@ enum settling {
  * finished. A signal handler may call it: the collector does the work, and may be stuck on a lock of the caller's.
  */
 void collector_settle(enum settling settling, const struct context *context);
+
+bool collector_is_running(void);
 
 /* Whether the process is exiting. */
 bool collector_is_closing(void);

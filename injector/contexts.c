@@ -96,3 +96,41 @@ void context_strip(struct context *context)
     positions_free(atomic_exchange(&context->positions, NULL));
     free(atomic_exchange(&context->slots, NULL));
 }
+
+/* Older leftovers are there only if a graph may still use them, and are then never freed. */
+static void retire_equipment(struct context *context)
+{
+    struct leftovers *leftovers = &context->leftovers;
+    if (context->channel)
+        channel_retire(context->channel);
+    if (context->positions)
+        positions_stop(context->positions);
+    leftovers->channel = atomic_exchange(&context->channel, NULL) ?: leftovers->channel;
+    leftovers->positions = atomic_exchange(&context->positions, NULL) ?: leftovers->positions;
+    leftovers->slots = atomic_exchange(&context->slots, NULL) ?: leftovers->slots;
+}
+
+void contexts_end_trace(void)
+{
+    for (struct context *context = newest; context; context = context->next)
+        retire_equipment(context);
+}
+
+static void forget(struct context *context)
+{
+    AUTO(context_leave) struct context_visit visit = context_enter(context);
+    if (visit.is_inside && context->stream)
+        driver.cuStreamDestroy(context->stream);
+    if (visit.is_inside && context->quiet.drained)
+        driver.cuEventDestroy(context->quiet.drained);
+    /* Only one that has faulted can have any, and nothing in it can be freed. */
+    context->leftovers = (struct leftovers){ .twins = context->leftovers.twins };
+    leftovers_release(&context->leftovers);
+    context->is_destroyed = true;
+}
+
+void contexts_forget(void)
+{
+    for (struct context *context = newest; context; context = context->next)
+        forget(context);
+}

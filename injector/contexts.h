@@ -4,6 +4,7 @@
 #include "injector/catalogue/devices.h"
 #include "injector/channel/channel.h"
 #include "injector/positions.h"
+#include "injector/twins/leftovers.h"
 #include "injector/twins/quiet.h"
 #include "injector/twins/slots.h"
 
@@ -19,12 +20,13 @@ struct context {
     _Atomic size_t stack_limit;         /* As we last set it, or 0. */
     _Atomic size_t program_stack_limit; /* What it was before that. */
 
-    /* Set once, while the context is quiet, before its first twin is loaded. */
+    /* Set once in each trace, while the context is quiet, before its first twin is loaded. */
     CUstream stream;
     struct slots *_Atomic slots;
     struct channel *_Atomic channel;
     struct positions *_Atomic positions;
 
+    struct leftovers leftovers;
     struct context *next;
 };
 
@@ -52,3 +54,9 @@ int context_equip(struct context *context, struct failure *why);
 
 /* Frees the host's side of a destroyed context's equipment, once none of its launches is pending. */
 void context_strip(struct context *context);
+
+/* Between two traces: adds each context's equipment to its leftovers. It makes no CUDA call. */
+void contexts_end_trace(void);
+
+/* Before we unsubscribe, after which we would not see them go. They then count as destroyed. */
+void contexts_forget(void);

@@ -3,20 +3,25 @@
 
 #include <assert.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 
 #include "common/macros.h"
+#include "injector/attach/attachment.h"
 #include "injector/collector.h"
 #include "injector/imports.h"
 #include "injector/threads.h"
 
 /* A child inherits our handlers and imports, but none of our threads. */
-static pid_t traced_pid;
+static _Atomic pid_t traced_pid;
 
 static void settle(enum settling settling)
 {
     AS_GUEST();
-    if (getpid() == traced_pid)
-        collector_settle(settling, NULL);
+    if (getpid() != traced_pid)
+        return;
+    if (settling == SETTLE_FOR_EXIT)
+        attachment_freeze();
+    collector_settle(settling, NULL);
 }
 
 static void on_normal_exit(void)
@@ -111,6 +116,12 @@ static int checkpoint_and_execle(const char *path, const char *first, ...)
     WITH_LISTED_ARGUMENTS(first, checkpoint_and_execve(path, arguments, va_arg(list, char **)));
 }
 
+void endings_watch_exit(void)
+{
+    traced_pid = getpid();
+    atexit(on_normal_exit);
+}
+
 void endings_watch(void)
 {
     static const struct redirection ENDINGS[] = {
@@ -121,9 +132,10 @@ void endings_watch(void)
         { "execl", checkpoint_and_execl },   { "execlp", checkpoint_and_execlp },
         { "execle", checkpoint_and_execle },
     };
-    traced_pid = getpid();
-    atexit(on_normal_exit);
-    at_quick_exit(checkpoint);
+    static atomic_flag has_quick_handler = ATOMIC_FLAG_INIT;
+    endings_watch_exit();
+    if (!atomic_flag_test_and_set(&has_quick_handler))
+        at_quick_exit(checkpoint);
     imports_redirect(ENDINGS, LENGTH_OF(ENDINGS));
 }
 

@@ -3,11 +3,13 @@
 #include <stdio.h>
 
 #include "injector/activity.h"
+#include "injector/attach/agent.h"
 #include "injector/collector.h"
 #include "injector/diagnostics.h"
 #include "injector/endings.h"
 #include "injector/greeting.h"
 #include "injector/hooks/hooks.h"
+#include "injector/recording.h"
 #include "injector/rivals.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
@@ -34,6 +36,7 @@ static const char *start_collecting(struct failure *why)
         return "bad_setting";
     if (driver_load(why))
         return "no_driver";
+    recording_open();
     if (cupti_load(why) || hooks_install(why) || activity_start(why) || timeline_start(why) || collector_start(why))
         return "no_cupti";
     endings_watch();
@@ -49,8 +52,6 @@ static int connect_to_daemon(struct failure *why)
 
 static void start_tracing(void)
 {
-    if (!environment_text("GPUTRACE_COLLECT"))
-        return;
     struct failure why;
     if (settings_read(&why)) {
         warn_untraced(&why);
@@ -72,13 +73,32 @@ static void start_tracing(void)
         stand_down(cause, &why);
 }
 
+static void start_for_driver(void)
+{
+    struct failure why;
+    if (environment_mode() == MODE_WHOLE)
+        start_tracing();
+    else if (agent_start(NULL, true, &why) && environment_mode() == MODE_PAUSED)
+        dprintf(STDERR_FILENO, "gputrace: process %d cannot be attached: %s\n", getpid(), why.message);
+}
+
 /* The driver calls this from cuInit, in the library that CUDA_INJECTION64_PATH names. */
 int InitializeInjection(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     AS_GUEST();
-    pthread_once(&once, start_tracing);
+    pthread_once(&once, start_for_driver);
     return 1;
+}
+
+/*
+ * `gputrace attach` has a thread of the program's call this, once it has loaded the library. Returns 0 if the process
+ * now waits to be attached, or a negative errno.
+ */
+int gputrace_start_agent(const char *socket_path)
+{
+    AS_GUEST();
+    return environment_mode() == MODE_WHOLE ? -EBUSY : agent_start(socket_path, false, NULL);
 }
 
 /* NVTX calls this on its first use, in the library that NVTX_INJECTION64_PATH names. */
@@ -87,11 +107,22 @@ int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id))
     return timeline_attach_nvtx(get_export_table);
 }
 
+/* One that dlopen brought in is not among the program's own libraries. */
+static bool was_preloaded(void)
+{
+    void *program = dlopen(NULL, RTLD_LAZY);
+    bool is_found = program && dlsym(program, "gputrace_start_agent");
+    /* The program must not find our error. */
+    dlerror();
+    return is_found;
+}
+
 /* Under LD_PRELOAD, this is how the driver and NVTX come to call us. */
 __attribute__((constructor)) static void ask_for_injection(void)
 {
     Dl_info self;
-    if (!dladdr(start_tracing, &self))
+    /* In a program that is already running, another thread may be reading the environment. */
+    if ((environment_mode() == MODE_IDLE && !was_preloaded()) || !dladdr(start_tracing, &self))
         return;
     setenv("CUDA_INJECTION64_PATH", self.dli_fname, false);
     setenv("NVTX_INJECTION64_PATH", self.dli_fname, false);

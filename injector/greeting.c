@@ -1,10 +1,12 @@
-/* The opening of a connection: Hello, a session if there is no launcher, and ProcessStart. */
+/* The opening of a connection: Hello, a session if there is no launcher, and ProcessStart. Or a Registration. */
 #include "injector/greeting.h"
 
 #include <argz.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "common/clock.h"
 #include "common/macros.h"
@@ -12,6 +14,10 @@
 #include "injector/settings.h"
 #include "injector/uplink.h"
 #include "proto/socket.h"
+
+enum {
+    REGISTERED_COMMAND_BYTES = 4096,
+};
 
 struct identity {
     char host[HOST_NAME_MAX + 1];
@@ -38,21 +44,6 @@ static char *read_command(void)
     return shell_join((const char *const *)words);
 }
 
-static bool read_rank(int32_t *rank)
-{
-    static const char *const NAMES[] = { "RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID" };
-    for (size_t i = 0; i < LENGTH_OF(NAMES); i++) {
-        const char *text = environment_text(NAMES[i]);
-        char *end;
-        long value = text ? strtol(text, &end, 10) : -1;
-        if (value >= 0 && value <= INT32_MAX && !*end) {
-            *rank = value;
-            return true;
-        }
-    }
-    return false;
-}
-
 static int ask(int fd, const Wire__Envelope *question, Wire__Envelope__BodyCase expected, struct failure *why)
 {
     AUTO(envelope_free) Wire__Envelope *answer = NULL;
@@ -69,7 +60,7 @@ static int start_session(int fd, struct identity *self, struct failure *why)
     Wire__SessionStart start = WIRE__SESSION_START__INIT;
     start.command = self->command;
     start.host = self->host;
-    start.job_id = (char *)environment_text("SLURM_JOB_ID");
+    start.job_id = (char *)settings.job_id;
     start.collect = collect;
     start.selection = options;
     start.has_max_bytes = true;
@@ -81,21 +72,23 @@ static int start_session(int fd, struct identity *self, struct failure *why)
 static int start_process(int fd, struct identity *self, struct failure *why)
 {
     Wire__ProcessStart start = WIRE__PROCESS_START__INIT;
-    start.session_token = (char *)settings.session_token;
+    start.session_token = settings.session_token;
     start.host = self->host;
     start.pid = getpid();
     start.command = self->command;
-    start.has_rank = read_rank(&start.rank);
+    start.has_rank = settings.rank >= 0;
+    start.rank = settings.rank;
     return socket_send(fd, &ENVELOPE(PROCESS_START, process_start, &start), settings.stall_ms, why);
 }
 
-static int greet(int fd, struct failure *why)
+int greeting_send(int fd, struct failure *why)
 {
     AUTO(free) char *command = read_command();
     struct identity self = { .command = command ?: program_invocation_name };
     gethostname(self.host, sizeof self.host - 1);
     Wire__Hello hello = WIRE__HELLO__INIT;
     hello.version = WIRE_VERSION;
+    hello.attach_token = settings.mode == MODE_WHOLE ? NULL : settings.session_token;
     int err = ask(fd, &ENVELOPE(HELLO, hello, &hello), WIRE__ENVELOPE__BODY_WELCOME, why);
     if (!err && !settings.session_token)
         err = start_session(fd, &self, why);
@@ -105,8 +98,27 @@ static int greet(int fd, struct failure *why)
 int greeting_connect(struct failure *why)
 {
     int fd = socket_connect(settings.socket_path, settings.stall_ms, why);
-    int err = fd < 0 ? 0 : greet(fd, why);
+    int err = fd < 0 ? 0 : greeting_send(fd, why);
     if (err)
         close(fd);
     return err ?: fd;
+}
+
+int greeting_register(int fd)
+{
+    AUTO(free) char *command = read_command();
+    if (command)
+        command[strnlen(command, REGISTERED_COMMAND_BYTES)] = '\0';
+    struct stat pid_namespace = { 0 };
+    Wire__Registration wire = WIRE__REGISTRATION__INIT;
+    wire.version = WIRE_VERSION;
+    wire.mode = settings.mode == MODE_PAUSED ? WIRE__REGISTRATION__MODE__PAUSED : WIRE__REGISTRATION__MODE__IDLE;
+    wire.command = command ?: program_invocation_name;
+    wire.job_id = (char *)settings.job_id;
+    wire.has_rank = settings.rank >= 0;
+    wire.rank = settings.rank;
+    wire.has_own_pid = wire.has_pid_namespace = stat("/proc/self/ns/pid", &pid_namespace) == 0;
+    wire.own_pid = getpid();
+    wire.pid_namespace = pid_namespace.st_ino;
+    return socket_send(fd, &ENVELOPE(REGISTRATION, registration, &wire), settings.stall_ms, NULL);
 }

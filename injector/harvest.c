@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "injector/diagnostics.h"
+#include "injector/recording.h"
 #include "injector/settings.h"
 
 static bool is_usable(const struct context *context)
@@ -126,6 +127,8 @@ static const char *explain_missing_counts(const struct launch *launch)
 {
     if (launch->context->has_faulted)
         return "its context failed before its results were read";
+    if (!launch->timing.end_ns && !launch->context->is_destroyed && !recording_is_open())
+        return "it was still running at the detach";
     if (!launch->timing.end_ns || launch->context->is_destroyed)
         return "it was not seen to end before its context or the process did";
     return "its twin did not report every warp of the grid, or there was no memory for its results";

@@ -13,6 +13,7 @@ struct patching {
     const struct redirection *redirections;
     size_t count;
     int memory_fd;
+    void *handle; /* Of the object in hand. */
 };
 
 struct names {
@@ -42,6 +43,15 @@ static const void *dynamic_table(const struct link_map *object, ElfW(Sxword) tag
     return (const void *)(address < object->l_addr ? address + object->l_addr : address);
 }
 
+static void patch_slot(const struct patching *patching, const struct redirection *redirection, ElfW(Addr) slot)
+{
+    void *function =
+        redirection->replacement ?: dlsym(RTLD_DEFAULT, redirection->name) ?: dlsym(patching->handle, redirection->name);
+    /* Through the kernel, which writes to a read-only page without changing its protection. */
+    if (function)
+        (void)!pwrite(patching->memory_fd, &function, sizeof function, slot);
+}
+
 static void patch_table(const struct patching *patching, const struct link_map *object, ElfW(Sxword) table_tag,
                         ElfW(Sxword) size_tag)
 {
@@ -56,18 +66,15 @@ static void patch_table(const struct patching *patching, const struct link_map *
         if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) || symbol->st_shndx != SHN_UNDEF)
             continue;
         for (const struct redirection *at = patching->redirections; at < patching->redirections + patching->count; at++)
-            /* Through the kernel, which writes to a read-only page without changing its protection. */
-            if (strcmp(strings + symbol->st_name, at->name) == 0 &&
-                pwrite(patching->memory_fd, &at->replacement, sizeof at->replacement,
-                       object->l_addr + table[i].r_offset) < 0)
-                return;
+            if (strcmp(strings + symbol->st_name, at->name) == 0)
+                patch_slot(patching, at, object->l_addr + table[i].r_offset);
     }
 }
 
 /* Opening an object waits until another thread has finished relocating it, and keeps it loaded meanwhile. */
-static void patch_object(const struct patching *patching, const char *name)
+static void patch_object(struct patching *patching, const char *name)
 {
-    void *handle = dlopen(*name ? name : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    void *handle = patching->handle = dlopen(*name ? name : NULL, RTLD_LAZY | RTLD_NOLOAD);
     if (!handle)
         return;
     struct link_map *object;
@@ -85,6 +92,6 @@ void imports_redirect(const struct redirection *redirections, size_t count)
     if (memory_fd >= 0)
         dl_iterate_phdr(list_object, &names);
     for (const char *name = NULL; (name = argz_next(names.text, names.size, name));)
-        patch_object(&(struct patching){ redirections, count, memory_fd }, name);
+        patch_object(&(struct patching){ redirections, count, memory_fd, NULL }, name);
     free(names.text);
 }

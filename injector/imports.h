@@ -5,7 +5,7 @@
 
 struct redirection {
     const char *name;
-    void *replacement;
+    void *replacement; /* NULL for the function that the loader would choose. */
 };
 
 /* Changes the import tables of the program and of the libraries loaded so far, but not our own. */

@@ -31,6 +31,7 @@ static struct {
     uint64_t next_seq;
     uint32_t next_tag;
     _Atomic uint64_t records_delivered;
+    _Atomic uint64_t ended_count;
 } table = { .lock = PTHREAD_MUTEX_INITIALIZER, .shrunk = PTHREAD_COND_INITIALIZER };
 
 static bool needs_tag(const struct launch *launch)
@@ -199,10 +200,16 @@ bool launches_end(struct launch_key key, struct launch_timing timing)
     struct launch *launch = find_running(key);
     if (!launch)
         return false;
+    table.ended_count++;
     launch->has_ended = true;
     launch->timing = timing;
     move_to_ended(launch);
     return true;
+}
+
+uint64_t launches_ended_count(void)
+{
+    return table.ended_count;
 }
 
 static void announce(struct launch *launch)
@@ -332,6 +339,20 @@ void launches_finish(struct launch *list)
 {
     for (; list; list = finish_batch(list))
         uplink_wait_for_room();
+}
+
+void launches_forget(void)
+{
+    launches_abandon(NULL);
+    HOLD(&table.lock);
+    HASH_CLEAR(by_tag, table.streaming);
+    struct launch *list = TAKE(table.ended), *launch, *next;
+    DL_FOREACH_SAFE(list, launch, next)
+        launch_free(launch);
+    table.unannounced = NULL;
+    table.pending_count = 0;
+    table.has_waited_in_vain = false;
+    table.next_seq = 0;
 }
 
 void launch_free(struct launch *launch)

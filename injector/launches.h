@@ -84,6 +84,8 @@ void launches_cancel(struct launch_key key);
 /* Returns false for a launch that was not added. */
 bool launches_end(struct launch_key key, struct launch_timing timing);
 
+uint64_t launches_ended_count(void);
+
 /* A drain_sink. */
 void launches_deliver_chunk(uint32_t tag, enum stream stream, uint32_t record_count, struct bytes chunk);
 uint64_t launches_records_delivered(void);
@@ -109,5 +111,8 @@ bool launch_is_drained(const struct launch *launch);
 /* Sends a list of ended launches as finished, waiting for room in the uplink. They take no more chunks, and the caller
  * frees them. */
 void launches_finish(struct launch *list);
+
+/* Between two traces: drops the launches that came too late for the first, and numbers the next one's from 0. */
+void launches_forget(void);
 
 void launch_free(struct launch *launch);

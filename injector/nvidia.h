@@ -21,6 +21,7 @@
     X(cuDeviceGetName)                \
     X(cuDeviceGetUuid)                \
     X(cuEventCreate)                  \
+    X(cuEventDestroy)                 \
     X(cuEventQuery)                   \
     X(cuFuncGetAttribute)             \
     X(cuFuncGetModule)                \
@@ -66,18 +67,21 @@
     X(cuParamSetSize)                 \
     X(cuParamSetv)                    \
     X(cuStreamCreate)                 \
+    X(cuStreamDestroy)                \
     X(cuStreamGetCtx)                 \
     X(cuStreamIsCapturing)            \
     X(cuStreamQuery)                  \
     X(cuThreadExchangeStreamCaptureMode)
 
 #define CUPTI_FUNCTIONS(X)               \
+    X(cuptiActivityDisable)              \
     X(cuptiActivityEnable)               \
     X(cuptiActivityFlushAll)             \
     X(cuptiActivityGetNextRecord)        \
     X(cuptiActivityGetNumDroppedRecords) \
     X(cuptiActivityRegisterCallbacks)    \
     X(cuptiEnableCallback)               \
+    X(cuptiFinalize)                     \
     X(cuptiGetGraphNodeId)               \
     X(cuptiGetResultString)              \
     X(cuptiSubscribe)                    \

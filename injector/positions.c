@@ -103,13 +103,25 @@ int positions_open(const struct context *context, struct positions **out, struct
     return err;
 }
 
+void positions_stop(struct positions *positions)
+{
+    positions->is_stopping = true;
+    if (positions->has_thread)
+        pthread_join(positions->thread, NULL);
+    positions->has_thread = false;
+}
+
+CUresult positions_deallocate(struct positions *positions)
+{
+    driver.cuMemFree(positions->table);
+    return driver.cuMemHostUnregister(positions->mirror);
+}
+
 void positions_free(struct positions *positions)
 {
     if (!positions)
         return;
-    positions->is_stopping = true;
-    if (positions->has_thread)
-        pthread_join(positions->thread, NULL);
+    positions_stop(positions);
     if (positions->mirror)
         munmap(positions->mirror, sizeof *positions->mirror);
     free(positions);

@@ -12,7 +12,13 @@ struct positions;
 /* The context must be current and quiet. The table is ready once the copy queued on its stream is done. */
 int positions_open(const struct context *context, struct positions **out, struct failure *why);
 
-/* For a context that has been destroyed, and has taken the driver's side of the table with it. */
+/* Ends the thread, which sends nothing more. */
+void positions_stop(struct positions *positions);
+
+/* The context must be current and quiet. */
+CUresult positions_deallocate(struct positions *positions);
+
+/* After that, or for a context that has been destroyed, and has taken the driver's side of the table with it. */
 void positions_free(struct positions *positions);
 
 void positions_describe(const struct positions *positions, struct twin_argument *argument);

@@ -28,15 +28,24 @@ static CUptiResult turn_away(void)
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 }
 
+/* CUPTI refuses the first itself. The others need no subscription, and would take our records or our clock. */
+static const struct redirection TAKEOVERS[] = {
+    { "cuptiSubscribe", turn_away },
+    { "cuptiActivityRegisterCallbacks", turn_away },
+    { "cuptiActivityRegisterTimestampCallback", turn_away },
+    { "cuptiActivityDisable", turn_away },
+    { "cuptiFinalize", turn_away },
+};
+
 void rivals_watch(void)
 {
-    /* CUPTI refuses the first itself. The others need no subscription, and would take our records or our clock. */
-    static const struct redirection TAKEOVERS[] = {
-        { "cuptiSubscribe", turn_away },
-        { "cuptiActivityRegisterCallbacks", turn_away },
-        { "cuptiActivityRegisterTimestampCallback", turn_away },
-        { "cuptiActivityDisable", turn_away },
-        { "cuptiFinalize", turn_away },
-    };
     imports_redirect(TAKEOVERS, LENGTH_OF(TAKEOVERS));
+}
+
+void rivals_admit(void)
+{
+    struct redirection originals[LENGTH_OF(TAKEOVERS)];
+    for (size_t i = 0; i < LENGTH_OF(TAKEOVERS); i++)
+        originals[i] = (struct redirection){ TAKEOVERS[i].name, NULL };
+    imports_redirect(originals, LENGTH_OF(originals));
 }

@@ -3,3 +3,6 @@
 
 /* Call once we have subscribed. */
 void rivals_watch(void);
+
+/* Call once we have let CUPTI go. */
+void rivals_admit(void);

@@ -2,6 +2,7 @@
 #include "injector/settings.h"
 
 #include <errno.h>
+#include <string.h>
 #include <strings.h>
 
 #include "common/macros.h"
@@ -14,6 +15,33 @@ const char *environment_text(const char *name)
 {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
+}
+
+enum mode environment_mode(void)
+{
+    if (strcmp(environment_text("GPUTRACE_PAUSED") ?: "0", "0") != 0)
+        return MODE_PAUSED;
+    return environment_text("GPUTRACE_COLLECT") ? MODE_WHOLE : MODE_IDLE;
+}
+
+/* A program may overwrite its environment, as when it sets its title. */
+static char *keep_text(const char *name)
+{
+    const char *text = environment_text(name);
+    return text ? strdup(text) : NULL;
+}
+
+static int32_t read_rank(void)
+{
+    static const char *const NAMES[] = { "RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID" };
+    for (size_t i = 0; i < LENGTH_OF(NAMES); i++) {
+        const char *text = environment_text(NAMES[i]);
+        char *end;
+        long value = text ? strtol(text, &end, 10) : -1;
+        if (value >= 0 && value <= INT32_MAX && !*end)
+            return value;
+    }
+    return -1;
 }
 
 static int read_number(const char *name, uint32_t least, uint32_t most, uint32_t *out, struct failure *why)
@@ -50,18 +78,27 @@ static int read_tier(struct failure *why)
     return FAIL(why, -EINVAL, "GPUTRACE_TIER is '%s': set it to uniform, spare or spill, or unset it", text);
 }
 
+static int read_selection(struct failure *why)
+{
+    return selection_read_environment(&settings.selection, why)
+               ?: selection_settle(&settings.selection, 0, why)
+               ?: tool_load(why);
+}
+
 int settings_read(struct failure *why)
 {
-    settings.socket_path = environment_text("GPUTRACE_SOCKET") ?: WIRE_DEFAULT_SOCKET;
-    settings.session_token = environment_text("GPUTRACE_SESSION");
+    settings.mode = environment_mode();
+    settings.job_id = keep_text("SLURM_JOB_ID");
+    settings.nvtx_tool = keep_text("NVTX_INJECTION64_PATH");
+    settings.rank = read_rank();
+    settings.socket_path = keep_text("GPUTRACE_SOCKET") ?: WIRE_DEFAULT_SOCKET;
+    settings.session_token = keep_text("GPUTRACE_SESSION");
     settings.launches_block = strtol(environment_text("CUDA_LAUNCH_BLOCKING") ?: "0", NULL, 10) == 1;
     return read_number("GPUTRACE_STALL_MS", 100, 3600000, &settings.stall_ms, why)
                ?: read_power_of_two("GPUTRACE_RINGS", 1, 256, &settings.ring_count, why)
                ?: read_power_of_two("GPUTRACE_RING_BYTES", 2048, 16 << 20, &settings.ring_bytes, why)
                ?: read_tier(why)
-               ?: selection_read_environment(&settings.selection, why)
-               ?: selection_settle(&settings.selection, 0, why)
-               ?: tool_load(why);
+               ?: (settings.mode == MODE_WHOLE ? read_selection(why) : 0);
 }
 
 bool settings_stream(void)

@@ -27,6 +27,9 @@ static struct {
     atomic_int waiters;
     bool is_sending; /* The thread has frames that come before those in the queue. */
     bool is_broken;
+    bool has_thread;
+    _Atomic uint32_t number;
+    struct failure breakage;
     int fd;
 } uplink = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .fd = -1 };
 
@@ -34,6 +37,9 @@ static struct {
 static void give_up(const char *cause)
 {
     if (!uplink.is_broken)
+        failure_describe(&uplink.breakage, "%s", cause);
+    /* A program that was attached did not ask for it, and its output stays its own. */
+    if (!uplink.is_broken && settings.mode == MODE_WHOLE)
         dprintf(STDERR_FILENO, "gputrace: the trace of process %d ends here, and the program goes on: %s\n", getpid(),
                 cause);
     uplink.is_broken = true;
@@ -84,11 +90,21 @@ static void *send_frames(void *unused)
     return unused;
 }
 
+static void begin(int fd)
+{
+    HOLD(&uplink.lock);
+    uplink.fd = fd;
+    uplink.is_broken = uplink.is_sending = false;
+    uplink.is_capped = false;
+    uplink.number++;
+    uplink.is_open = true;
+}
+
 int uplink_start(int fd, struct failure *why)
 {
-    uplink.fd = fd;
-    uplink.is_open = true;
+    begin(fd);
     int err = thread_start(&uplink.thread, "gputrace-uplink", send_frames, NULL);
+    uplink.has_thread = !err;
     if (!err)
         return 0;
     uplink_disown();
@@ -98,6 +114,11 @@ int uplink_start(int fd, struct failure *why)
 bool uplink_is_open(void)
 {
     return uplink.is_open;
+}
+
+uint32_t uplink_number(void)
+{
+    return uplink.is_open ? uplink.number : 0;
 }
 
 bool uplink_is_capped(void)
@@ -162,6 +183,8 @@ void uplink_checkpoint(int signal)
 
 void uplink_finish(void)
 {
+    if (!uplink.has_thread)
+        return;
     Wire__ProcessEnd end = WIRE__PROCESS_END__INIT;
     end.end_ns = clock_epoch_ns();
     {
@@ -170,11 +193,28 @@ void uplink_finish(void)
         uplink.is_open = false;
     }
     pthread_join(uplink.thread, NULL);
+    uplink.has_thread = false;
+}
+
+void uplink_abandon(const char *cause)
+{
+    HOLD(&uplink.lock);
+    give_up(cause);
+}
+
+int uplink_close(struct failure *why)
+{
+    uplink_finish();
+    HOLD(&uplink.lock);
+    uplink_disown();
+    buffer_release(&uplink.queue);
+    return uplink.is_broken ? FAIL(why, -EPIPE, "its trace was cut short: %.400s", uplink.breakage.message) : 0;
 }
 
 void uplink_disown(void)
 {
     uplink.is_open = false;
-    close_auto(&uplink.fd);
+    /* In this order, since another thread may fork at any moment. */
+    AUTO(close) int fd = uplink.fd;
     uplink.fd = -1;
 }

@@ -11,6 +11,9 @@ int uplink_start(int fd, struct failure *why);
 /* False before the start, after the end, and once the daemon is lost. Nothing more should be instrumented then. */
 bool uplink_is_open(void);
 
+/* Differs from one trace of the process to the next, and is 0 unless it is open. */
+uint32_t uplink_number(void);
+
 /* Whether the daemon has said that the session is at its size cap. */
 bool uplink_is_capped(void);
 
@@ -32,6 +35,12 @@ void uplink_checkpoint(int signal);
 
 /* Ends the process's trace, and waits until the daemon has stored it or has stalled. */
 void uplink_finish(void);
+
+/* Breaks the connection, so that the daemon sees the trace as cut short. */
+void uplink_abandon(const char *cause);
+
+/* Finishes it, and makes way for another. Returns -EPIPE if the daemon did not get all of the trace. */
+int uplink_close(struct failure *why);
 
 /* For the child of a fork, which must not keep its parent's connection alive. */
 void uplink_disown(void);

@@ -9,6 +9,11 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct device devices[MOST_DEVICES];
 
+static struct description {
+    char name[256], uuid[41], arch[32];
+    uint32_t uplink; /* The last on which it was sent. */
+} descriptions[MOST_DEVICES];
+
 /* As nvidia-smi prints it. */
 static void format_uuid(const CUuuid *uuid, char out[static 41])
 {
@@ -18,26 +23,35 @@ static void format_uuid(const CUuuid *uuid, char out[static 41])
             sprintf(out, i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", (uint8_t)uuid->bytes[i]);
 }
 
-static CUresult send_device(CUdevice ordinal)
+static CUresult read_description(CUdevice ordinal, struct description *out)
 {
-    char name[256], uuid_text[41], arch[32];
     CUuuid uuid;
     int major, minor;
-    CUresult result = driver.cuDeviceGetName(name, sizeof name, ordinal)
+    CUresult result = driver.cuDeviceGetName(out->name, sizeof out->name, ordinal)
                           ?: driver.cuDeviceGetUuid(&uuid, ordinal)
                           ?: driver.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, ordinal)
                           ?: driver.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, ordinal);
     if (result)
         return result;
-    format_uuid(&uuid, uuid_text);
-    snprintf(arch, sizeof arch, "sm_%d%d", major, minor);
+    format_uuid(&uuid, out->uuid);
+    snprintf(out->arch, sizeof out->arch, "sm_%d%d", major, minor);
+    return CUDA_SUCCESS;
+}
+
+/* Needs the lock. */
+static void send_once(CUdevice ordinal)
+{
+    struct description *description = &descriptions[ordinal];
+    uint32_t uplink = uplink_number();
+    if (!uplink || description->uplink == uplink)
+        return;
+    description->uplink = uplink;
     Wire__Device wire = WIRE__DEVICE__INIT;
     wire.id = ordinal;
-    wire.name = name;
-    wire.uuid = uuid_text;
-    wire.arch = arch;
+    wire.name = description->name;
+    wire.uuid = description->uuid;
+    wire.arch = description->arch;
     uplink_send(&ENVELOPE(DEVICE, device, &wire));
-    return CUDA_SUCCESS;
 }
 
 static CUresult read_limits(struct device *device)
@@ -57,8 +71,17 @@ const struct device *devices_get(CUdevice ordinal)
     if (devices[ordinal].sm_count)
         return &devices[ordinal];
     struct device device = { .ordinal = ordinal };
-    if (read_limits(&device) || send_device(ordinal))
+    if (read_limits(&device) || read_description(ordinal, &descriptions[ordinal]))
         return NULL;
     devices[ordinal] = device;
+    send_once(ordinal);
     return &devices[ordinal];
+}
+
+void devices_send(void)
+{
+    HOLD(&lock);
+    for (CUdevice ordinal = 0; ordinal < MOST_DEVICES; ordinal++)
+        if (devices[ordinal].sm_count)
+            send_once(ordinal);
 }

@@ -17,3 +17,6 @@ struct device {
 
 /* Describes the device to the daemon the first time. Returns NULL if the driver does not know it. */
 const struct device *devices_get(CUdevice ordinal);
+
+/* Describes to a new trace those that were known before it. */
+void devices_send(void);

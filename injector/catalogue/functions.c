@@ -1,8 +1,10 @@
 /* Resolves a launch's handle to its module and kernel, once. */
 #include "injector/catalogue/functions.h"
 
+#include <string.h>
 #include <utlist.h>
 
+#include "injector/recording.h"
 #include "injector/threads.h"
 
 /* Never held over a driver call, since the driver holds its own locks over our callbacks. */
@@ -59,18 +61,32 @@ static bool resolve(struct function *function, bool may_be_kernel)
         driver.cuFuncGetModule(&function->module_handle, function->original))
         return false;
 
-    struct failure *why = &function->obstacle.why;
+    struct failure *why = &function->no_code.why;
     function->module = modules_find(function->key.context->handle, function->module_handle, name, why);
-    if (function->module && cubin_find_function(function->module->cubin, name, &function->code, why) == 0) {
-        function->kernel = kernels_get(function->module->cubin, &function->code);
-    } else {
-        function->kernel = kernels_get_by_name(name);
-        function->obstacle.reason = SKIP_NO_CODE;
-    }
-    if (function->kernel && function->kernel->obstacle.reason)
-        function->obstacle = function->kernel->obstacle;
-    return function->kernel;
+    if (!function->module || cubin_find_function(function->module->cubin, name, &function->code, why))
+        function->no_code.reason = SKIP_NO_CODE;
+    return (function->name = strdup(name));
 }
+
+static bool bind_kernel(struct function *function)
+{
+    HOLD(&function->twins.lock);
+    if (function->kernel)
+        return true;
+    struct kernel *kernel = function->no_code.reason ? kernels_get_by_name(function->name)
+                                                     : kernels_get(function->module->cubin, &function->code);
+    if (kernel)
+        function->obstacle = kernel->obstacle.reason ? kernel->obstacle : function->no_code;
+    function->kernel = kernel;
+    return kernel;
+}
+
+static void function_free(struct function *function)
+{
+    free(function->name);
+    free(function);
+}
+DEFINE_AUTO(struct function *, function_free)
 
 static struct function *get(struct function_key key, bool may_be_kernel)
 {
@@ -80,7 +96,7 @@ static struct function *get(struct function_key key, bool may_be_kernel)
         if (known)
             return known;
     }
-    AUTO(free) struct function *function = malloc(sizeof *function);
+    AUTO(function_free) struct function *function = malloc(sizeof *function);
     if (!function)
         return NULL;
     *function = (struct function){ .key = key, .twins = TWINS_INITIALIZER };
@@ -98,7 +114,8 @@ static struct function *get(struct function_key key, bool may_be_kernel)
 struct function *functions_get(struct context *context, CUfunction handle)
 {
     struct function *function = get((struct function_key){ context, handle }, true);
-    return function && function->meaning ? function->meaning : function;
+    function = function && function->meaning ? function->meaning : function;
+    return function && thread_records && !function->kernel && !bind_kernel(function) ? NULL : function;
 }
 
 static void gather_stale(void)
@@ -142,4 +159,39 @@ void functions_unload_stale_twins(struct context *context)
     for (struct function *function; (function = retire_one(context));)
         twins_unload(&function->twins);
     modules_are_twins = false;
+}
+
+/* Needs the lock. `visit` may free the function. */
+static void visit_all(struct function *current, void (*visit)(struct function *))
+{
+    struct function *function, *next;
+    for (function = current; function; function = next) {
+        next = function->hh.next;
+        visit(function);
+    }
+    LL_FOREACH_SAFE2(stale, function, next, next_stale)
+    visit(function);
+    LL_FOREACH_SAFE2(retired, function, next, next_stale)
+    visit(function);
+}
+
+static void unbind(struct function *function)
+{
+    function->kernel = NULL;
+    twins_retire(&function->twins, &function->key.context->leftovers);
+}
+
+void functions_end_trace(void)
+{
+    HOLD(&lock);
+    visit_all(functions_by_key, unbind);
+}
+
+void functions_forget(void)
+{
+    HOLD(&lock);
+    struct function *current = functions_by_key;
+    HASH_CLEAR(hh, functions_by_key);
+    visit_all(current, function_free);
+    stale = retired = NULL;
 }

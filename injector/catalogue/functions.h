@@ -6,7 +6,7 @@
 #include "injector/contexts.h"
 #include "injector/twins/twins.h"
 
-/* A kernel as it is loaded in one context. Never freed. */
+/* A kernel as it is loaded in one context. It lasts as long as the subscription. */
 struct function {
     struct function_key {
         struct context *context;
@@ -18,7 +18,11 @@ struct function {
     CUmodule module_handle;
     const struct module *module; /* NULL if its code is not known. */
     struct cubin_function code;
-    struct kernel *kernel;
+    char *name;
+    struct obstacle no_code; /* Set unless `code` is. */
+
+    /* These belong to a trace, and are set by its first recorded call that uses the function. */
+    struct kernel *_Atomic kernel;
     struct obstacle obstacle;
     struct twins twins;
 
@@ -38,3 +42,9 @@ bool functions_have_stale_twins(const struct context *context);
 
 /* Unloads the twins of functions whose modules are gone. The context must be current and quiet. */
 void functions_unload_stale_twins(struct context *context);
+
+/* Between two traces: takes each function's kernel from it, and adds its twins to its context's leftovers. */
+void functions_end_trace(void);
+
+/* Between two subscriptions, once no graph has one. */
+void functions_forget(void);

@@ -89,6 +89,7 @@ static void examine_and_send(struct kernel *kernel, const struct cubin *cubin, c
 
 static void kernel_free(struct kernel *kernel)
 {
+    measures_release(&kernel->measures);
     free(kernel->name);
     free(kernel);
 }
@@ -134,4 +135,15 @@ struct kernel *kernels_get(const struct cubin *cubin, const struct cubin_functio
 struct kernel *kernels_get_by_name(const char *mangled_name)
 {
     return get("", mangled_name, NULL, NULL);
+}
+
+void kernels_forget(void)
+{
+    HOLD(&lock);
+    struct kernel *kernel = kernels_by_key;
+    HASH_CLEAR(hh, kernels_by_key);
+    for (struct kernel *next; kernel; kernel = next) {
+        next = kernel->hh.next;
+        kernel_free(kernel);
+    }
 }

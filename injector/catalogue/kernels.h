@@ -7,7 +7,7 @@
 #include "injector/skip.h"
 #include "sass/measures.h"
 
-/* Never freed, and constant but for `launch_count`. */
+/* It lasts as long as the trace, and is constant but for `launch_count`. */
 struct kernel {
     uint32_t id;
     char *name;
@@ -25,3 +25,6 @@ struct kernel {
 /* These describe a new kernel to the daemon, and return NULL without memory. */
 struct kernel *kernels_get(const struct cubin *cubin, const struct cubin_function *function);
 struct kernel *kernels_get_by_name(const char *mangled_name);
+
+/* Between two traces, once no launch or function has one. */
+void kernels_forget(void);

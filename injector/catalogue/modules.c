@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "injector/diagnostics.h"
+#include "injector/settings.h"
 #include "injector/threads.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -27,31 +28,54 @@ static bool mentions(struct bytes image, const char *text)
     return memmem(image.data, image.size, text, strlen(text));
 }
 
-void modules_add(CUcontext context, uint32_t id, struct bytes image)
+static void report(const struct module *module)
 {
-    struct module *module = modules_are_twins ? NULL : malloc(sizeof *module);
+    diagnostics_add(DIAGNOSTIC(WARNING, .cause = "device_launches", .count = module->launches_from_device),
+                    "a module's kernels can launch from the device, and such launches may have no rows");
+}
+
+/* The handle is NULL for one that is being loaded. */
+static void add(CUcontext context, CUmodule handle, uint32_t id, struct bytes image)
+{
+    struct module *module = malloc(sizeof *module);
     if (!module)
         return;
     *module = (struct module){
         .context = context,
+        .handle = handle,
         .id = id,
         .image = malloc(image.size),
         .image_bytes = image.size,
-        .loading_call = watched_call,
+        .loading_call = handle ? UINT64_MAX : watched_call,
     };
-    last_load.call = watched_call;
-    last_load.context = context;
     /* One that cannot be read is listed all the same, so that its handle is not paired with another's code. */
     struct failure why = { "out of memory" };
     image.data = module->image ? memcpy(module->image, image.data, image.size) : NULL;
     if (!image.data || cubin_open(image, &module->cubin, &why))
         diagnostics_add(DIAGNOSTIC(INFO, .cause = "unreadable_module", .count = 1), "a module cannot be read: %s",
                         why.message);
-    else if (mentions(image, "cudaCDP2LaunchDevice") || mentions(image, "cudaGraphLaunch"))
-        diagnostics_add(DIAGNOSTIC(WARNING, .cause = "device_launches", .count = 1),
-                        "a module's kernels can launch from the device, and such launches may have no rows");
+    else
+        module->launches_from_device = mentions(image, "cudaCDP2LaunchDevice") || mentions(image, "cudaGraphLaunch");
+    report(module);
     HOLD(&lock);
     LL_PREPEND(loaded, module);
+    change_count += handle != NULL;
+}
+
+void modules_add(CUcontext context, uint32_t id, struct bytes image)
+{
+    if (modules_are_twins)
+        return;
+    last_load.call = watched_call;
+    last_load.context = context;
+    add(context, NULL, id, image);
+}
+
+static void drop_code(struct module *module)
+{
+    if (module->cubin)
+        cubin_free(TAKE(module->cubin));
+    free(TAKE(module->image));
 }
 
 static void remove_matching(CUcontext context, const uint32_t *id)
@@ -65,9 +89,7 @@ static void remove_matching(CUcontext context, const uint32_t *id)
         }
         *link = module->next;
         module->is_unloaded = true;
-        if (module->cubin)
-            cubin_free(TAKE(module->cubin));
-        free(TAKE(module->image));
+        drop_code(module);
         LL_PREPEND(unloaded, module);
     }
 }
@@ -117,15 +139,26 @@ void modules_pair(CUmodule handle)
         found->handle = handle;
 }
 
-void modules_note_launched(CUcontext context, CUmodule handle, uint32_t id)
+/* Returns whether the handle now has a module. */
+static bool pair_by_id(CUcontext context, CUmodule handle, uint32_t id)
 {
     HOLD(&lock);
+    bool is_paired = false;
     struct module *module;
-    LL_FOREACH(loaded, module)
+    LL_FOREACH(loaded, module) {
         if (module->context == context && module->id == id && !module->handle) {
             module->handle = handle;
             change_count++;
         }
+        is_paired |= module->context == context && module->handle == handle;
+    }
+    return is_paired;
+}
+
+void modules_note_launched(CUcontext context, CUmodule handle, uint32_t id, struct bytes image)
+{
+    if (!pair_by_id(context, handle, id) && settings.mode == MODE_IDLE && image.data)
+        add(context, handle, id, image);
 }
 
 /* One that cannot be read may have any. */
@@ -146,6 +179,12 @@ static struct module *find_unpaired(CUcontext context, const char *kernel_name, 
         watched_count += was_watched(module);
         count++;
     }
+    /* After a late subscription, the name may also be in a module that we have never seen. */
+    if (settings.mode == MODE_IDLE && !watched_count) {
+        failure_describe(why,
+                         "its code was loaded before the attach, and shows only once it has been launched directly");
+        return NULL;
+    }
     failure_describe(why, count ? "several modules have a kernel of this name, and only its launch shows which it is"
                                 : "CUPTI showed no cubin for its module");
     return (watched_count ?: count) == 1 ? found : NULL;
@@ -162,4 +201,24 @@ const struct module *modules_find(CUcontext context, CUmodule handle, const char
     module->handle = handle;
     failure_describe(why, "its module's cubin cannot be read");
     return module->cubin ? module : NULL;
+}
+
+void modules_report(void)
+{
+    HOLD(&lock);
+    const struct module *module;
+    LL_FOREACH(loaded, module)
+        report(module);
+}
+
+void modules_forget(void)
+{
+    HOLD(&lock);
+    LL_CONCAT(loaded, unloaded);
+    struct module *module, *next;
+    LL_FOREACH_SAFE(loaded, module, next) {
+        drop_code(module);
+        free(module);
+    }
+    loaded = unloaded = NULL;
 }

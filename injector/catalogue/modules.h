@@ -9,10 +9,12 @@
 #include "injector/nvidia.h"
 #include "sass/cubin.h"
 
-/* Never freed. `cubin` lasts until the module is unloaded, which no correct program does while it launches from it. */
+/* It lasts as long as the subscription. `cubin` lasts until the module is unloaded, which no correct program does while
+ * it launches from it. */
 struct module {
     struct cubin *cubin;
     atomic_bool is_unloaded;
+    bool launches_from_device;
 
     CUcontext context;
     CUmodule handle; /* NULL until it is paired. */
@@ -43,8 +45,14 @@ bool modules_were_loaded(CUcontext context);
 /* Pairs the handle with the module that this thread has loaded since modules_watch, if there is exactly one. */
 void modules_pair(CUmodule handle);
 
-/* Pairs the handle with the module that CUPTI names during a launch from it. */
-void modules_note_launched(CUcontext context, CUmodule handle, uint32_t id);
+/* Pairs the handle with the module that CUPTI shows during a launch from it, which may be older than we are. */
+void modules_note_launched(CUcontext context, CUmodule handle, uint32_t id, struct bytes image);
 
 /* Finds the module behind a handle that has a kernel of this name. Returns NULL rather than guess. */
 const struct module *modules_find(CUcontext context, CUmodule handle, const char *kernel_name, struct failure *why);
+
+/* Repeats to a new trace what was said of each module as it was loaded. */
+void modules_report(void);
+
+/* Between two subscriptions, once no function has one. */
+void modules_forget(void);

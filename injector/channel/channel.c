@@ -100,6 +100,18 @@ void channel_close(struct channel *channel)
         __atomic_store_n(&channel->rings[i].cursor->is_closed, 1, __ATOMIC_RELAXED);
 }
 
+void channel_retire(struct channel *channel)
+{
+    channel_close(channel);
+    drain_discard(channel->drain);
+}
+
+CUresult channel_deallocate(struct channel *channel)
+{
+    driver.cuMemFree(channel->device_cursors);
+    return driver.cuMemHostUnregister(channel->host);
+}
+
 void channel_note_fault(struct channel *channel)
 {
     drain_note_writers_died(channel->drain);

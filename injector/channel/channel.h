@@ -15,7 +15,14 @@ void channel_describe(const struct channel *channel, struct twin_argument *argum
 /* Within a lap of each ring, warps stop writing to it, and count their records as capped. */
 void channel_close(struct channel *channel);
 
+/* Closes it, and throws away what still comes. It is read until it is freed, so that no warp waits. */
+void channel_retire(struct channel *channel);
+
+/* The context must be current and quiet. */
+CUresult channel_deallocate(struct channel *channel);
+
 void channel_note_fault(struct channel *channel);
 
-/* For a context that has been destroyed, and has taken the driver's side of the channel with it. */
+/* After channel_deallocate, or for a context that has been destroyed, and has taken the driver's side of the channel
+ * with it. */
 void channel_free(struct channel *channel);

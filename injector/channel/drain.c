@@ -42,6 +42,7 @@ struct drain {
     drain_sink *sink;
     atomic_bool is_stopping;
     atomic_bool writers_died;
+    atomic_bool discards;
     uint32_t worker_count;
     struct worker workers[];
 };
@@ -73,6 +74,8 @@ static void group_by_key(struct worker *worker)
 
 static void deliver(struct worker *worker, uint32_t key, struct access_batch run)
 {
+    if (worker->drain->discards)
+        return;
     enum stream stream = ring_key_stream(key);
     run.stamps = ring_is_stamped(worker->rings, stream) ? run.stamps : NULL;
     struct bytes chunk;
@@ -184,6 +187,11 @@ int drain_start(struct ring *rings, uint32_t ring_count, drain_sink *sink, struc
 void drain_note_writers_died(struct drain *drain)
 {
     drain->writers_died = true;
+}
+
+void drain_discard(struct drain *drain)
+{
+    drain->discards = true;
 }
 
 void drain_stop(struct drain *drain)

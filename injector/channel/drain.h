@@ -17,5 +17,8 @@ int drain_start(struct ring *rings, uint32_t ring_count, drain_sink *sink, struc
 /* After a fault nothing more is written, so records that lie behind an unwritten one can be read. */
 void drain_note_writers_died(struct drain *drain);
 
+/* From now on, records are read and thrown away. */
+void drain_discard(struct drain *drain);
+
 /* Hands over what has been read, and frees the drain. */
 void drain_stop(struct drain *drain);

@@ -3,6 +3,7 @@
 
 #include "injector/graphs/execs.h"
 #include "injector/graphs/graphs.h"
+#include "injector/settings.h"
 #include "injector/uplink.h"
 
 /* Every call that instantiates a graph starts with these. */
@@ -26,7 +27,8 @@ void graphs_before_instantiate(CUpti_CallbackId id, const CUpti_CallbackData *ca
 {
     (void)id;
     const instantiate_params *arguments = call->functionParams;
-    nascent = arguments->hGraph && uplink_is_open() ? calloc(1, sizeof *nascent) : NULL;
+    bool may_be_traced = uplink_is_open() || settings.mode != MODE_WHOLE;
+    nascent = arguments->hGraph && may_be_traced ? calloc(1, sizeof *nascent) : NULL;
     if (!nascent)
         return;
     pthread_mutex_init(&nascent->lock, NULL);

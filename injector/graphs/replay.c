@@ -1,8 +1,10 @@
 /* Plans each kernel node of a replay as a launch of its own, and sets the node to run what the plan says. */
+#include "injector/activity.h"
 #include "injector/collector.h"
 #include "injector/graphs/constants.h"
 #include "injector/graphs/graphs.h"
 #include "injector/hooks/launch_call.h"
+#include "injector/recording.h"
 
 /* This thread's replay, from one hook to the other. */
 static _Thread_local struct replay {
@@ -54,8 +56,9 @@ static void commit_node(struct node *node)
     struct launch_target twin;
     if (plan->function && plan_commit(plan, node_params_target(&node->params), &twin)) {
         CUresult result = node_params_apply(&node->params, twin, current.exec->handle, node->source);
-        node->holds_twin |= !result;
-        if (result) {
+        if (!result) {
+            exec_note_twin(current.exec, node, plan->function);
+        } else {
             launches_demote(plan->launch.key);
             plan_fall_back(plan, result);
         }
@@ -83,7 +86,8 @@ static void pass_gates(void (*pass)(struct quiet *))
 
 static void prepare_replay(struct exec *exec, uint32_t correlation_id)
 {
-    bool is_traced = collector_admits_launch() && current.stream_context && stream_is_live(current.stream);
+    bool is_traced =
+        thread_records && collector_admits_launch() && current.stream_context && stream_is_live(current.stream);
     current.plans = is_traced ? calloc(exec->survey.kernel_count + 1, sizeof *current.plans) : NULL;
     if (!current.plans) {
         exec_restore(exec, survey_begin(&exec->survey), survey_end(&exec->survey));
@@ -101,6 +105,8 @@ void graphs_before_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
     const cuGraphLaunch_params *arguments = call->functionParams;
     current = (struct replay){ .stream = stream_as_meant(arguments->hStream,
                                                          id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz) };
+    if (!thread_records)
+        activity_ignore_call(call->correlationId);
     current.stream_context = stream_context(current.stream);
     struct exec *exec = current.locked = execs_lock(arguments->hGraph);
     if (exec && !exec->is_untraceable)

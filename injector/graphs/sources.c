@@ -2,11 +2,7 @@
 #include "injector/diagnostics.h"
 #include "injector/graphs/execs.h"
 #include "injector/graphs/graphs.h"
-
-static bool has_source(struct exec *exec, const void *source)
-{
-    return exec->source == source;
-}
+#include "injector/threads.h"
 
 static bool take_source(struct exec *exec, const void *source)
 {
@@ -26,8 +22,10 @@ static bool is_traced_with_node(struct exec *exec, const void *node)
 
 static void give_up_all(bool (*matches)(struct exec *, const void *), const void *argument, const char *cause)
 {
-    for (struct exec *exec; (exec = execs_search(matches, argument));)
+    for (struct exec *exec; (exec = execs_search(matches, argument));) {
+        HOLD(&exec->lock);
         exec_give_up(exec, cause);
+    }
 }
 
 /* A call cannot be skipped, so the driver is given an empty graph to destroy. */
@@ -49,10 +47,7 @@ void graphs_before_source_destroy(CUpti_CallbackId id, const CUpti_CallbackData 
 void graphs_before_exec_destroy(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
-    AUTO(exec_free)
-    struct exec *exec = execs_remove(((const cuGraphExecDestroy_params *)call->functionParams)->hGraphExec);
-    if (exec && exec->owns_source && !execs_search(has_source, exec->source))
-        driver.cuGraphDestroy(exec->source);
+    execs_discard(((const cuGraphExecDestroy_params *)call->functionParams)->hGraphExec);
 }
 
 void graphs_before_node_destroy(CUpti_CallbackId id, const CUpti_CallbackData *call)

@@ -15,7 +15,7 @@ struct node {
     struct node_params params;
     bool is_cooperative;
     bool is_disabled;
-    bool holds_twin;
+    const struct function *twin_of; /* NULL unless it holds a twin. */
 
     UT_hash_handle by_source;
     UT_hash_handle by_clone;

@@ -135,7 +135,7 @@ static bool follow_update(void)
     if (current.graph)
         return follow_graph();
     if (current.kernel) {
-        current.node->holds_twin = false;
+        exec_note_twin(current.exec, current.node, NULL);
         return node_params_copy(&current.node->params, current.kernel);
     }
     if (current.copy)

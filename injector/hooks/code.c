@@ -2,6 +2,7 @@
 #include "injector/catalogue/functions.h"
 #include "injector/collector.h"
 #include "injector/hooks/hooks.h"
+#include "injector/recording.h"
 #include "injector/twins/stack.h"
 
 void hook_before_module_load(CUpti_CallbackId id, const CUpti_CallbackData *call)
@@ -65,7 +66,9 @@ void hook_after_cache_config(CUpti_CallbackId id, const CUpti_CallbackData *call
 void hook_after_unload(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
-    for (struct context *context = contexts_first(); context && call_succeeded(call); context = context->next) {
+    if (!thread_records || !call_succeeded(call))
+        return;
+    for (struct context *context = contexts_first(); context; context = context->next) {
         if (context->is_destroyed || collector_is_closing() || !functions_have_stale_twins(context))
             continue;
         AUTO(context_leave) struct context_visit visit = context_enter(context);

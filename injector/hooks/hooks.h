@@ -5,6 +5,7 @@
 
 /* Subscribes to CUPTI's callbacks. */
 int hooks_install(struct failure *why);
+void hooks_remove(void);
 
 typedef void hook(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
@@ -41,8 +42,15 @@ bool stream_is_capturing(CUstream stream);
 /* Not the same as !stream_is_capturing, since the driver may refuse to say. */
 bool stream_is_live(CUstream stream);
 
+/* Whether any stream is known to be in a capture, even one that began before we subscribed. */
+bool streams_are_capturing(void);
+void streams_forget(void);
+
 /* teardown.c */
 hook hook_after_retain, hook_before_release, hook_before_reset, hook_before_destroy, hook_after_teardown;
+
+/* For a late subscription, before which the program is taken to have retained each primary context once. */
+void teardown_assume_retained(void);
 
 /* Whether a launch failed because its own kernel ran and faulted, as it can under CUDA_LAUNCH_BLOCKING. */
 bool call_ran_into_fault(const CUpti_CallbackData *call, struct context *context);

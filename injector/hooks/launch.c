@@ -1,13 +1,16 @@
 /* Before a direct launch, swaps the kernel for its twin. After it, undoes what a failure requires. */
+#include "injector/activity.h"
 #include "injector/collector.h"
 #include "injector/hooks/hooks.h"
 #include "injector/hooks/launch_call.h"
+#include "injector/recording.h"
 #include "injector/settings.h"
 
 /* This thread's launch, from one hook to the other. */
 static _Thread_local struct {
     struct launch_call call;
     struct plan plan; /* Without a function unless the launch was admitted. */
+    bool is_traced;   /* Otherwise it only shows us its module, for a later attach. */
 } current;
 
 static bool prepare(uint32_t correlation_id)
@@ -22,7 +25,7 @@ static bool prepare(uint32_t correlation_id)
         .is_cooperative = current.call.is_cooperative,
         .launch = { .key = { .correlation_id = correlation_id }, .shape = current.call.shape },
     };
-    if (current.plan.function)
+    if (current.plan.function && current.is_traced)
         plan_prepare(&current.plan, current.call.stream);
     return current.plan.function;
 }
@@ -31,20 +34,25 @@ void hook_before_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     current.plan.function = NULL;
     current.call.original.function = NULL;
-    if (!collector_admits_launch() || !launch_call_read(id, call->functionParams, &current.call))
+    if (!thread_records)
+        activity_ignore_call(call->correlationId);
+    current.is_traced = thread_records && collector_admits_launch();
+    if ((!current.is_traced && settings.mode == MODE_WHOLE) ||
+        !launch_call_read(id, call->functionParams, &current.call))
         return;
     /* A captured launch only adds a node to a graph, but it may load a module. */
     modules_watch();
     if (!stream_is_live(current.call.stream))
         return;
-    launches_wait_for_room(1);
+    if (current.is_traced)
+        launches_wait_for_room(1);
     if (!prepare(call->correlationId))
         return;
     const struct function *function = current.plan.function;
     quiet_admit(&function->key.context->quiet);
     hooks_identify_module(function->module ? NULL : function->module_handle);
     struct launch_target twin;
-    if (plan_commit(&current.plan, current.call.original, &twin))
+    if (current.is_traced && plan_commit(&current.plan, current.call.original, &twin))
         launch_call_aim(&current.call, twin);
 }
 
@@ -64,16 +72,8 @@ static void launch_original_instead(CUresult *result)
         plan_fall_back(&current.plan, refusal);
 }
 
-void hook_after_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
+static void conclude(struct plan *plan, const CUpti_CallbackData *call)
 {
-    (void)id;
-    struct plan *plan = &current.plan;
-    if (!plan->function) {
-        if (current.call.original.function && call_succeeded(call) && modules_were_loaded(call->context))
-            functions_pair_module(current.call.original.function);
-        return;
-    }
-    hooks_identify_module(NULL);
     if (plan->twin)
         launch_call_aim(&current.call, current.call.original);
     bool took_place = call_succeeded(call) || call_ran_into_fault(call, plan->function->key.context);
@@ -84,6 +84,20 @@ void hook_after_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
     else
         plan_cancel(plan);
     plan_release(plan);
+}
+
+void hook_after_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    struct plan *plan = &current.plan;
+    if (!plan->function) {
+        if (current.call.original.function && call_succeeded(call) && modules_were_loaded(call->context))
+            functions_pair_module(current.call.original.function);
+        return;
+    }
+    hooks_identify_module(NULL);
+    if (current.is_traced)
+        conclude(plan, call);
     quiet_leave(&plan->function->key.context->quiet);
 }
 
@@ -91,5 +105,6 @@ void hook_after_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
 void hook_before_wait(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id, (void)call;
-    launches_announce(INT64_MAX);
+    if (thread_records)
+        launches_announce(INT64_MAX);
 }

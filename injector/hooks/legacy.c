@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "injector/settings.h"
 #include "injector/threads.h"
 #include "injector/twins/parameters.h"
 
@@ -27,6 +28,9 @@ static struct legacy_state *states;
 
 static struct legacy_state *find_state(CUfunction function)
 {
+    /* Some of it may have been set before we subscribed. */
+    if (settings.mode == MODE_IDLE)
+        return NULL;
     struct context *context = stream_context(CU_STREAM_LEGACY);
     const struct function *owner = context ? functions_get(context, function) : NULL;
     HOLD(&lock);

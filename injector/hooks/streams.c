@@ -3,6 +3,7 @@
 
 #include "injector/hooks/hooks.h"
 #include "injector/hooks/launch_call.h"
+#include "injector/settings.h"
 #include "injector/threads.h"
 
 static _Thread_local struct {
@@ -14,6 +15,10 @@ static _Thread_local struct {
 /* The streams on which a capture has begun. */
 static pthread_mutex_t origins_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *origins;
+static _Thread_local const struct context *own_stream_origin; /* Where this thread's own stream is one. */
+
+/* A capture began before we subscribed. The driver lists no streams, so this is known only once one is used. */
+static atomic_bool has_inherited_capture;
 
 static int compare_streams(const void *one, const void *other)
 {
@@ -28,23 +33,63 @@ struct context *stream_context(CUstream stream)
     return contexts_get(handle);
 }
 
-bool stream_is_capturing(CUstream stream)
+bool streams_are_capturing(void)
+{
+    for (const struct context *context = contexts_first(); context; context = context->next)
+        if (context->quiet.captures && !context->is_destroyed)
+            return true;
+    return has_inherited_capture;
+}
+
+static void keep_stream(void *stream)
+{
+    (void)stream;
+}
+
+void streams_forget(void)
+{
+    HOLD(&origins_lock);
+    tdestroy(TAKE(origins), keep_stream);
+    has_inherited_capture = false;
+}
+
+static bool shows_capture(CUstream stream)
 {
     CUstreamCaptureStatus status;
     return !driver.cuStreamIsCapturing(stream, &status) && status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+static void note_use_in_capture(void)
+{
+    if (settings.mode == MODE_IDLE && !streams_are_capturing())
+        has_inherited_capture = true;
+}
+
+bool stream_is_capturing(CUstream stream)
+{
+    bool is_capturing = shows_capture(stream);
+    if (is_capturing)
+        note_use_in_capture();
+    return is_capturing;
+}
+
 bool stream_is_live(CUstream stream)
 {
     CUstreamCaptureStatus status;
-    return !driver.cuStreamIsCapturing(stream, &status) && status == CU_STREAM_CAPTURE_STATUS_NONE;
+    if (driver.cuStreamIsCapturing(stream, &status))
+        return false;
+    if (status != CU_STREAM_CAPTURE_STATUS_NONE)
+        note_use_in_capture();
+    return status == CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 static void add_origin(void)
 {
     current.context->quiet.captures++;
     HOLD(&origins_lock);
-    if (current.stream != CU_STREAM_PER_THREAD)
+    if (current.stream == CU_STREAM_PER_THREAD)
+        own_stream_origin = current.context;
+    else
         tsearch(current.stream, &origins, compare_streams);
 }
 
@@ -52,8 +97,12 @@ static void add_origin(void)
 static void remove_origin(bool is_destroyed)
 {
     HOLD(&origins_lock);
-    if (tdelete(current.stream, &origins, compare_streams) || !is_destroyed)
+    bool is_known = current.stream == CU_STREAM_PER_THREAD ? TAKE(own_stream_origin) == current.context
+                                                           : tdelete(current.stream, &origins, compare_streams) != NULL;
+    if (is_known || (!is_destroyed && settings.mode != MODE_IDLE))
         current.context->quiet.captures--;
+    else if (!is_destroyed)
+        has_inherited_capture = false;
 }
 
 /* Each of these calls has the stream as its first argument, and makes it wait for something that we cannot see. */
@@ -64,6 +113,8 @@ void hook_before_stream_wait(CUpti_CallbackId id, const CUpti_CallbackData *call
     current.context = stream_context(current.stream);
     if (current.context)
         quiet_admit(&current.context->quiet);
+    if (current.context && settings.mode == MODE_IDLE)
+        stream_is_capturing(current.stream);
 }
 
 void hook_after_stream_wait(CUpti_CallbackId id, const CUpti_CallbackData *call)
@@ -85,7 +136,7 @@ void hook_after_capture_change(CUpti_CallbackId id, const CUpti_CallbackData *ca
     if (!current.context)
         return;
     bool is_destroyed = id == CUPTI_DRIVER_TRACE_CBID_cuStreamDestroy_v2 && call_succeeded(call);
-    bool is_capturing = !is_destroyed && stream_is_capturing(current.stream);
+    bool is_capturing = !is_destroyed && shows_capture(current.stream);
     if (is_capturing && !current.was_capturing)
         add_origin();
     else if (current.was_capturing && !is_capturing)

@@ -1,6 +1,7 @@
 /* Calls that destroy a context. Its launches are collected first, since their counters go with it. */
 #include "injector/collector.h"
 #include "injector/hooks/hooks.h"
+#include "injector/settings.h"
 
 /* For each device, its primary context, and how many hold that. */
 static struct {
@@ -10,9 +11,27 @@ static struct {
 
 static _Thread_local bool has_paused;
 
-static void prepare_for_end(CUcontext handle)
+void teardown_assume_retained(void)
 {
-    const struct context *context = contexts_find(handle);
+    for (size_t device = 0; device < MOST_DEVICES; device++) {
+        primaries[device].handle = NULL;
+        primaries[device].retains = 1;
+    }
+}
+
+/* After a late subscription, the newest context on the device is the best guess. */
+static const struct context *find_primary(size_t device)
+{
+    if (primaries[device].handle || settings.mode != MODE_IDLE)
+        return contexts_find(primaries[device].handle);
+    const struct context *context = contexts_first();
+    while (context && (context->is_destroyed || (size_t)context->device->ordinal != device))
+        context = context->next;
+    return context;
+}
+
+static void prepare_for_end(const struct context *context)
+{
     if (!context)
         return;
     collector_settle(SETTLE_CONTEXT, context);
@@ -33,10 +52,15 @@ void hook_before_release(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
     size_t device = ((const cuDevicePrimaryCtxRelease_v2_params *)call->functionParams)->dev;
-    if (device >= MOST_DEVICES || --primaries[device].retains > 0)
+    if (device >= MOST_DEVICES)
         return;
+    if (--primaries[device].retains > 0) {
+        /* A count that we began late may be too high. */
+        has_paused = settings.mode == MODE_IDLE && collector_pause();
+        return;
+    }
     primaries[device].retains = 0;
-    prepare_for_end(primaries[device].handle);
+    prepare_for_end(find_primary(device));
 }
 
 void hook_before_reset(CUpti_CallbackId id, const CUpti_CallbackData *call)
@@ -44,13 +68,13 @@ void hook_before_reset(CUpti_CallbackId id, const CUpti_CallbackData *call)
     (void)id;
     size_t device = ((const cuDevicePrimaryCtxReset_v2_params *)call->functionParams)->dev;
     if (device < MOST_DEVICES)
-        prepare_for_end(primaries[device].handle);
+        prepare_for_end(find_primary(device));
 }
 
 void hook_before_destroy(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
-    prepare_for_end(((const cuCtxDestroy_v2_params *)call->functionParams)->ctx);
+    prepare_for_end(contexts_find(((const cuCtxDestroy_v2_params *)call->functionParams)->ctx));
 }
 
 void hook_after_teardown(CUpti_CallbackId id, const CUpti_CallbackData *call)

@@ -29,7 +29,7 @@ struct call_site {
     void *stack[STACK_FRAMES];
     UT_hash_handle hh;
     /* The collector's. */
-    bool is_described;
+    uint32_t uplink; /* The last on which it was described. */
     uint32_t id;
 };
 
@@ -125,9 +125,10 @@ static void describe_stack(void *const *stack, char *text)
 uint32_t call_site_send(struct call_site *site)
 {
     static uint32_t last_id;
-    if (site->is_described)
+    if (site->uplink == uplink_number())
         return site->id;
-    site->is_described = true;
+    site->uplink = uplink_number();
+    site->id = 0;
     char frames[SHOWN_FRAMES * (FRAME_TEXT_BYTES + sizeof FRAME_SEPARATOR)];
     describe_stack(site->stack, frames);
     if (!*frames)

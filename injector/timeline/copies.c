@@ -15,6 +15,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* By correlation id, which CUPTI counts up. One call can have several records or none, so they are only overwritten. */
 static struct copy_call {
     uint32_t correlation_id;
+    uint32_t trace;
     uint64_t range_id;
 } calls[REMEMBERED_CALLS];
 
@@ -26,12 +27,20 @@ int copies_start(struct failure *why)
                        "have CUPTI time copies", why);
 }
 
+void copies_stop(void)
+{
+    cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_MEMCPY);
+    cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_MEMCPY2);
+    cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_MEMSET);
+}
+
 /* Not after the call, because the record of a copy that waits can be read before then. */
 static void before_copy(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
     HOLD(&lock);
-    calls[call->correlationId % REMEMBERED_CALLS] = (struct copy_call){ call->correlationId, ranges_current() };
+    calls[call->correlationId % REMEMBERED_CALLS] =
+        (struct copy_call){ call->correlationId, events_trace(), ranges_current() };
 }
 
 static void after_copy(CUpti_CallbackId id, const CUpti_CallbackData *call)
@@ -97,7 +106,8 @@ static bool find_call(uint32_t correlation_id, uint64_t *range_id)
     HOLD(&lock);
     const struct copy_call *call = &calls[correlation_id % REMEMBERED_CALLS];
     *range_id = call->correlation_id == correlation_id ? call->range_id : 0;
-    return call->correlation_id && (int32_t)(call->correlation_id - correlation_id) >= 0;
+    return call->correlation_id && call->trace == events_trace() &&
+           (int32_t)(call->correlation_id - correlation_id) >= 0;
 }
 
 static char *memory_name(unsigned kind)

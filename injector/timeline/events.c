@@ -36,7 +36,9 @@ static struct {
     struct event *events;
     size_t bytes;
     uint64_t round;
-    bool is_started, is_stopped;
+    bool is_started;
+    atomic_bool is_stopped;
+    _Atomic uint32_t restarts;
     bool is_stalled; /* A wait for room has failed in this round. */
     _Atomic uint64_t ranges_lost, copies_lost, allocations_lost;
 } queue = { .lock = PTHREAD_MUTEX_INITIALIZER, .emptied = PTHREAD_COND_INITIALIZER };
@@ -231,6 +233,26 @@ void events_start(void)
 {
     HOLD(&queue.lock);
     queue.is_started = true;
+    if (!queue.is_stopped)
+        return;
+    while (queue.events)
+        discard(queue.events);
+    queue.round++;
+    queue.ranges_lost = queue.copies_lost = queue.allocations_lost = 0;
+    queue.restarts++;
+    queue.is_stopped = false;
+}
+
+void events_wait_for_start(void)
+{
+    HOLD(&queue.lock);
+    if (!queue.is_started)
+        queue.is_stopped = true;
+}
+
+uint32_t events_trace(void)
+{
+    return queue.is_stopped ? 0 : queue.restarts + 1;
 }
 
 void events_stop(void)
@@ -253,7 +275,7 @@ static void unlock_in_parent(void)
 static void unlock_in_child(void)
 {
     queue.emptied = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    queue.is_stopped |= queue.is_started;
+    queue.is_stopped = queue.is_stopped || queue.is_started;
     queue.ranges_lost = 0;
     struct event *event, *next;
     if (!queue.is_started)
@@ -263,7 +285,7 @@ static void unlock_in_child(void)
     pthread_mutex_unlock(&queue.lock);
 }
 
-__attribute__((constructor)) static void watch_forks(void)
+__attribute__((constructor(101))) static void watch_forks(void)
 {
     pthread_atfork(lock_for_fork, unlock_in_parent, unlock_in_child);
 }

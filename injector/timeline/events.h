@@ -19,6 +19,12 @@ struct range_ticket {
 /* From now on a thread that finds the queue full waits for room, no longer than the daemon may stall. */
 void events_start(void);
 
+/* For a process that waits to be attached: nothing is queued before the first start. */
+void events_wait_for_start(void);
+
+/* Numbers the trace that events now go to, or is 0 while they are dropped. */
+uint32_t events_trace(void);
+
 /* These copy the message, whose strings must be static, but for a range's name. What finds no room is counted. */
 struct range_ticket events_open_range(const Wire__Range *range);
 void events_close_range(const Wire__Range *range, struct range_ticket ticket);
@@ -30,5 +36,5 @@ void events_count_lost(Wire__Event__BodyCase kind);
 /* These are the collector's. */
 void events_add_copy(const Wire__Copy *copy);
 void events_send(void);
-/* Later events are dropped. */
+/* Later events are dropped, until the next start. */
 void events_stop(void);

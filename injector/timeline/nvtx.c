@@ -6,6 +6,7 @@
 #include "common/macros.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
+#include "injector/timeline/events.h"
 #include "injector/timeline/names.h"
 #include "injector/timeline/ranges.h"
 #include "injector/timeline/timeline.h"
@@ -169,8 +170,13 @@ int timeline_attach_nvtx(const void *(*get_export_table)(uint32_t id))
         HANDLER(CORE2, DomainRegisterStringW, register_wide),
     };
     const NvtxExportTableCallbacks *callbacks = get_export_table(NVTX_ETID_CALLBACKS);
-    if (!callbacks || !environment_text("GPUTRACE_COLLECT"))
+    if (!callbacks)
         return 0;
+    enum mode mode = environment_mode();
+    if (mode != MODE_WHOLE)
+        events_wait_for_start();
+    if (mode == MODE_IDLE)
+        ranges_follow_only_in_traces();
     for (size_t i = 0; i < LENGTH_OF(handlers); i++) {
         NvtxFunctionTable table;
         unsigned size;

@@ -15,6 +15,7 @@ enum {
 struct range {
     Wire__Range wire;
     struct range_ticket ticket;
+    uint32_t trace;          /* The last that was told of it. */
     struct range *enclosing; /* Of a pushed one. */
     UT_hash_handle hh;       /* Of a started one. */
     char name[];
@@ -34,6 +35,41 @@ static _Atomic uint64_t last_id;
 static atomic_int open_count;
 static pthread_key_t thread_end_key;
 static bool has_thread_end_key;
+static atomic_bool follows_only_in_traces;
+
+void ranges_follow_only_in_traces(void)
+{
+    follows_only_in_traces = true;
+}
+
+static bool is_following(void)
+{
+    return !follows_only_in_traces || events_trace();
+}
+
+/* Returns false if the trace knew of it, or there is none. */
+static bool send_once(struct range *range)
+{
+    uint32_t trace = events_trace();
+    if (!trace || range->trace == trace)
+        return false;
+    range->trace = trace;
+    range->ticket = events_open_range(&range->wire);
+    return true;
+}
+
+static void send_pushed(void)
+{
+    for (struct range *range = stack.innermost; range && send_once(range);)
+        range = range->enclosing;
+}
+
+void ranges_send_started(void)
+{
+    HOLD(&lock);
+    for (struct range *range = started; range; range = range->hh.next)
+        send_once(range);
+}
 
 static struct range *range_open(const char *domain, const char *name, pid_t thread, uint64_t parent_id)
 {
@@ -51,7 +87,7 @@ static struct range *range_open(const char *domain, const char *name, pid_t thre
     range->wire.start_ns = clock_epoch_ns();
     SET_UNLESS_ZERO(&range->wire, thread, thread);
     SET_UNLESS_ZERO(&range->wire, parent_id, parent_id);
-    range->ticket = events_open_range(&range->wire);
+    send_once(range);
     return range;
 }
 
@@ -77,6 +113,9 @@ static void abandon_stack(void *unused)
 
 void ranges_push(const char *domain, const char *name)
 {
+    /* Inside a range that we follow, this one's pop would otherwise end that. */
+    if (!is_following() && !stack.innermost && !stack.lost_depth)
+        return;
     if (!stack.thread) {
         stack.thread = gettid();
         if (has_thread_end_key)
@@ -99,6 +138,7 @@ void ranges_pop(const char *domain)
         stack.lost_depth--;
         return;
     }
+    send_pushed();
     struct range **link = &stack.innermost;
     while (*link && (*link)->wire.domain != domain)
         link = &(*link)->enclosing;
@@ -112,6 +152,8 @@ void ranges_pop(const char *domain)
 static bool add_started(struct range *range)
 {
     HOLD(&lock);
+    /* A trace may have begun since it was opened. */
+    send_once(range);
     HASH_ADD(hh, started, wire.id, sizeof range->wire.id, range);
     if (range->hh.tbl)
         newest_started_id = range->wire.id;
@@ -134,7 +176,7 @@ static struct range *take_started(uint64_t id)
 
 uint64_t ranges_start(const char *domain, const char *name)
 {
-    struct range *range = range_open(domain, name, 0, 0);
+    struct range *range = is_following() ? range_open(domain, name, 0, 0) : NULL;
     if (!range)
         return 0;
     uint64_t id = range->wire.id;
@@ -147,13 +189,14 @@ uint64_t ranges_start(const char *domain, const char *name)
 
 void ranges_end(uint64_t id)
 {
-    struct range *range = take_started(id);
+    struct range *range = id ? take_started(id) : NULL;
     if (range)
         range_close(range, clock_epoch_ns());
 }
 
 uint64_t ranges_current(void)
 {
+    send_pushed();
     return stack.innermost ? stack.innermost->wire.id : newest_started_id;
 }
 
@@ -195,7 +238,8 @@ static void unlock_in_child(void)
     pthread_mutex_unlock(&lock);
 }
 
-__attribute__((constructor)) static void watch_forks_and_threads(void)
+/* After that of events.c, so that a fork takes the two locks in the order that we do. */
+__attribute__((constructor(102))) static void watch_forks_and_threads(void)
 {
     pthread_atfork(lock_for_fork, unlock_in_parent, unlock_in_child);
     has_thread_end_key = pthread_key_create(&thread_end_key, abandon_stack) == 0;

@@ -15,16 +15,45 @@
 static atomic_bool is_profiling;
 static atomic_bool has_selected, has_left_out;
 
-int timeline_start(struct failure *why)
+static void report_blind_spots(void)
 {
-    const char *nvtx_tool = environment_text("NVTX_INJECTION64_PATH");
+    const char *nvtx_tool = settings.nvtx_tool;
     if (nvtx_tool && !strstr(nvtx_tool, "libgputrace"))
         diagnostics_add(DIAGNOSTIC(WARNING, .cause = "ranges_not_traced", .count = 1),
                         "NVTX ranges go to %s: unset NVTX_INJECTION64_PATH to have them here", nvtx_tool);
+    if (settings.mode == MODE_WHOLE)
+        return;
+    diagnostics_add(DIAGNOSTIC(INFO, .cause = "ranges_not_traced", .count = !nvtx_tool),
+                    "NVTX ranges have no rows: to have them, start the program with gputrace run --paused");
+    diagnostics_add(DIAGNOSTIC(INFO, .cause = "attached", .count = 1),
+                    "memory that was allocated before the attach has no row in `allocations`");
+}
+
+int timeline_start(struct failure *why)
+{
+    report_blind_spots();
+    has_selected = has_left_out = false;
     call_sites_start();
     allocations_start();
     events_start();
+    ranges_send_started();
     return copies_start(why);
+}
+
+void timeline_stop_records(void)
+{
+    copies_stop();
+    events_stop();
+}
+
+void timeline_forget(void)
+{
+    is_profiling = false;
+}
+
+bool timeline_always_follows(CUpti_CallbackId id)
+{
+    return id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart || id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop;
 }
 
 static void after_profiler_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
@@ -35,7 +64,7 @@ static void after_profiler_call(CUpti_CallbackId id, const CUpti_CallbackData *c
 
 struct timeline_hooks timeline_hooks_for(CUpti_CallbackId id)
 {
-    if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart || id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop)
+    if (timeline_always_follows(id))
         return (struct timeline_hooks){ .after = after_profiler_call };
     struct timeline_hooks hooks = copies_hooks_for(id);
     return hooks.after ? hooks : allocations_hooks_for(id);

@@ -3,8 +3,14 @@
 
 #include "injector/hooks/hooks.h"
 
-/* Call it once, after activity_start. It makes no driver call. */
+/* Call it for each trace, after activity_start. It makes no driver call. */
 int timeline_start(struct failure *why);
+
+/* Turns off the kinds of CUPTI's records that it asked for. */
+void timeline_stop_records(void);
+
+/* Before we unsubscribe. */
+void timeline_forget(void);
 
 /* Either may be NULL. */
 struct timeline_hooks {
@@ -15,13 +21,16 @@ struct timeline_hooks {
 /* What to run around a driver call of the program's, never one of ours. `after` is NULL if the call is not wanted. */
 struct timeline_hooks timeline_hooks_for(CUpti_CallbackId id);
 
+/* Whether the hook after this call must run even while nothing is being recorded. */
+bool timeline_always_follows(CUpti_CallbackId id);
+
 /* Runs under the driver's locks, and makes no CUDA call. */
 void timeline_note_context_destroyed(CUcontext handle);
 
 /* These three are the collector thread's. Records of kinds that the timeline did not ask for are ignored. */
 void timeline_take_record(const CUpti_Activity *record);
 void timeline_send(void);
-/* The last timeline_send of the process. It also reports a selection that never applied. */
+/* The last timeline_send of the trace. It also reports a selection that never applied. */
 void timeline_finish(void);
 
 /* The range that a launch from this thread is in now, for Launch.range_id, or 0. */

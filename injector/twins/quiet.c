@@ -5,7 +5,10 @@
 
 #include "common/clock.h"
 #include "common/macros.h"
+#include "injector/hooks/hooks.h"
 #include "injector/launches.h"
+#include "injector/recording.h"
+#include "injector/settings.h"
 
 static const int64_t PATIENCE_NS = 2 * NS_PER_S;
 /* A kernel that streams records is slow on our account, so it gets longer. But it too may be spinning. */
@@ -29,24 +32,29 @@ static int still_running(struct failure *why)
 int quiet_check(struct quiet *quiet, struct failure *why)
 {
     /* A capture may spread to other contexts' streams. */
-    for (const struct context *context = contexts_first(); context; context = context->next)
-        if (context->quiet.captures && !context->is_destroyed)
-            return FAIL(why, -EBUSY, "a stream was being captured, and its twin could not be loaded meanwhile");
+    if (streams_are_capturing())
+        return FAIL(why, -EBUSY, "a stream was being captured, and its twin could not be loaded meanwhile");
     if (quiet->is_overdue && driver.cuEventQuery(quiet->drained) == CUDA_ERROR_NOT_READY)
         return still_running(why);
     return 0;
 }
 
+/* An attach may find a deep queue, which would otherwise never be waited for to its end. */
+static uint64_t count_progress(void)
+{
+    return launches_records_delivered() + (settings.mode == MODE_WHOLE ? 0 : launches_ended_count());
+}
+
 static CUresult wait_until_drained(CUevent drained)
 {
     int64_t start_ns = clock_monotonic_ns(), deadline_ns = start_ns + PATIENCE_NS;
-    uint64_t records = launches_records_delivered();
+    uint64_t progress = count_progress();
     CUresult result;
     for (int64_t now_ns = start_ns; (result = driver.cuEventQuery(drained)) == CUDA_ERROR_NOT_READY;
          now_ns = clock_monotonic_ns()) {
-        if (records != launches_records_delivered())
+        if (progress != count_progress() && recording_is_open())
             deadline_ns = MIN(now_ns + PATIENCE_NS, start_ns + STREAMING_PATIENCE_NS);
-        records = launches_records_delivered();
+        progress = count_progress();
         if (now_ns > deadline_ns)
             break;
         clock_sleep_ns(MIN((now_ns - start_ns) / 8, NS_PER_MS));

@@ -62,6 +62,14 @@ static CUresult allocate(struct slots *slots)
     return clear_pages(slots, UINT32_MAX) ?: driver_wait_for_copies(slots->stream);
 }
 
+void slots_deallocate(struct slots *slots)
+{
+    if (slots->device)
+        driver.cuMemFree(slots->device);
+    if (slots->mirror)
+        driver.cuMemFreeHost(slots->mirror);
+}
+
 int slots_open(CUstream stream, struct slots **out, struct failure *why)
 {
     AUTO(free) struct slots *slots = malloc(sizeof *slots);
@@ -76,10 +84,7 @@ int slots_open(CUstream stream, struct slots **out, struct failure *why)
         *out = TAKE(slots);
         return 0;
     }
-    if (slots->device)
-        driver.cuMemFree(slots->device);
-    if (slots->mirror)
-        driver.cuMemFreeHost(slots->mirror);
+    slots_deallocate(slots);
     return driver_check(result, "allocate counters", why);
 }
 

@@ -6,7 +6,7 @@
 #include "injector/nvidia.h"
 #include "sass/slot.h"
 
-/* Freed with free(), once the context is gone. */
+/* Freed with free(), once the context is gone or after slots_deallocate. */
 struct slots;
 
 struct slot {
@@ -17,6 +17,9 @@ struct slot {
 
 /* The context must be current and quiet. Waits for what is queued on `stream`, which the slots go on to use. */
 int slots_open(CUstream stream, struct slots **out, struct failure *why);
+
+/* The context must be current and quiet. */
+void slots_deallocate(struct slots *slots);
 
 /* If all are in use, waits a moment for the collector. Returns 0 or -ENOSPC. */
 int slots_take(struct slots *slots, uint32_t stripe_bytes, uint64_t grid_warps, struct slot *out, struct failure *why);

@@ -46,3 +46,12 @@ int stack_make_room(struct context *context, uint32_t declared_bytes, const stru
     quiet_end(&context->quiet);
     return driver_check(result, "make room on the stack for its probes", why) ? -EBUSY : 0;
 }
+
+void stack_restore_limit(struct context *context)
+{
+    size_t limit;
+    if (!context->stack_limit || driver.cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE))
+        return;
+    if (limit != context->stack_limit || !driver.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, context->program_stack_limit))
+        context->stack_limit = 0;
+}

@@ -13,3 +13,6 @@ int stack_make_room(struct context *context, uint32_t declared_bytes, const stru
 
 /* The limit as it would be without us. */
 size_t stack_limit_as_seen(const struct context *context, size_t limit);
+
+/* Puts back the program's limit, unless it has set another since. The context must be current and quiet. */
+void stack_restore_limit(struct context *context);

@@ -3,6 +3,7 @@
 
 #include "common/macros.h"
 #include "injector/collector.h"
+#include "injector/graphs/execs.h"
 #include "injector/launches.h"
 #include "injector/threads.h"
 #include "injector/twins/image.h"
@@ -75,6 +76,8 @@ static enum skip_reason load(const struct function *function, struct bytes image
     if (launches_are_running(context))
         collector_settle(SETTLE_ENDED, NULL);
     functions_unload_stale_twins(context);
+    if (leftovers_remain(&context->leftovers) && !execs_have_stray_twins())
+        leftovers_free_memory(&context->leftovers);
     modules_are_twins = true;
     enum skip_reason reason = load_quietly(function, image, twin, why);
     if (reason)
@@ -151,4 +154,19 @@ void twins_unload(struct twins *twins)
     unload(&twins->full.spilling);
     unload(&twins->lean.roomy);
     unload(&twins->lean.spilling);
+}
+
+static void retire_pair(struct twin_pair *pair, struct leftovers *leftovers)
+{
+    const CUmodule modules[] = { pair->roomy.module, pair->spilling.module };
+    for (size_t i = 0; i < LENGTH_OF(modules); i++)
+        if (modules[i])
+            buffer_append(&leftovers->twins, &modules[i], sizeof(CUmodule));
+    *pair = (struct twin_pair){ 0 };
+}
+
+void twins_retire(struct twins *twins, struct leftovers *leftovers)
+{
+    retire_pair(&twins->full, leftovers);
+    retire_pair(&twins->lean, leftovers);
 }

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "injector/skip.h"
+#include "injector/twins/leftovers.h"
 #include "injector/twins/module_state.h"
 #include "sass/rewriter.h"
 
@@ -63,3 +64,6 @@ void twins_note_attribute_change(void);
 
 /* The context must be current and quiet. */
 void twins_unload(struct twins *twins);
+
+/* Hands over the modules, and makes way for another selection's. It makes no CUDA call. */
+void twins_retire(struct twins *twins, struct leftovers *leftovers);

@@ -11,6 +11,7 @@ executable(
   'cuda-host',
   'host/code.c',
   'host/launch.c',
+  'host/lingering.c',
   'host/main.c',
   link_with: driver_double,
   dependencies: [common_dep, cuda_headers_dep, threads_dep],

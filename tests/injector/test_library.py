@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-ENTRY_POINTS = ["InitializeInjection", "InitializeInjectionNvtx2"]
+ENTRY_POINTS = ["InitializeInjection", "InitializeInjectionNvtx2", "gputrace_start_agent"]
 # The sanitizers' libraries are only in the tests' build.
 ALLOWED = re.compile(r"(lib(c|m|dl|pthread|rt|gcc_s|asan|ubsan|tsan)|ld-linux.*)\.so\.\d+")
 

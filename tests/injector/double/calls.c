@@ -12,6 +12,7 @@
 _Thread_local struct caller caller;
 const struct observer *_Atomic double_observer;
 _Atomic unsigned double_quirks;
+struct double_holdings double_holdings;
 const char *_Atomic double_failing_function;
 _Atomic int double_failing_call;
 _Atomic bool double_fails_in_background;

@@ -6,6 +6,7 @@
 
 #include "injector/threads.h"
 #include "observer.h"
+#include "streams.h"
 
 struct lent_buffer {
     CUpti_ActivityKernel9 *records;
@@ -16,16 +17,16 @@ struct lent_buffer {
 
 static _Atomic CUpti_CallbackFunc subscriber_callback;
 static void *subscriber_data;
-static bool is_enabled[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE];
+static _Atomic bool is_enabled[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
-static bool records_kernels;
 static struct lent_buffer *buffers;
 static struct lent_buffer *filling;
 static uint64_t last_ticket;
 static size_t dropped_records;
+static _Thread_local bool is_in_exit_callback;
 
 #define MAY_FAIL()              \
     if (double_fails(__func__)) \
@@ -34,8 +35,12 @@ static size_t dropped_records;
 static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     CUpti_CallbackFunc callback = subscriber_callback;
+    bool was_in_exit_callback = is_in_exit_callback;
+    is_in_exit_callback =
+        domain == CUPTI_CB_DOMAIN_DRIVER_API && ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_EXIT;
     if (callback && is_enabled[domain][id])
         callback(subscriber_data, domain, id, data);
+    is_in_exit_callback = was_in_exit_callback;
 }
 
 static int compare_names(const void *one, const void *other)
@@ -68,7 +73,7 @@ static bool find_room(void)
 static uint64_t note_kernel(const CUpti_ActivityKernel9 *record)
 {
     HOLD(&lock);
-    if (!records_kernels)
+    if (!double_holdings.records_kernels)
         return 0;
     if ((double_quirks & QUIRK_DROPS_ACTIVITY) || !find_room()) {
         dropped_records++;
@@ -103,6 +108,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
     MAY_FAIL();
     if (subscriber_callback || (double_quirks & QUIRK_CUPTI_IS_TAKEN))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    double_holdings.has_subscriber = double_holdings.cupti_is_initialised = true;
     subscriber_data = userdata;
     subscriber_callback = callback;
     *subscriber = (CUpti_SubscriberHandle)is_enabled;
@@ -113,6 +119,19 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
     memset(subscriber, 0, sizeof is_enabled);
     subscriber_callback = NULL;
+    double_holdings.has_subscriber = false;
+    return CUPTI_SUCCESS;
+}
+
+/* It waits for the GPU, and so must meet no capture and no kernel that waits for the program. */
+CUptiResult cuptiFinalize(void)
+{
+    if (!is_in_exit_callback)
+        double_report_misuse("CUPTI was finalised outside the exit callback of a call");
+    if (capture_conflict(context_current()))
+        double_report_misuse("CUPTI was finalised during a capture");
+    streams_wait_for_idle(context_current());
+    double_holdings.cupti_is_initialised = false;
     return CUPTI_SUCCESS;
 }
 
@@ -153,7 +172,16 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     MAY_FAIL();
     HOLD(&lock);
-    records_kernels |= kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        double_holdings.records_kernels = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+    HOLD(&lock);
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        double_holdings.records_kernels = false;
     return CUPTI_SUCCESS;
 }
 

@@ -48,12 +48,20 @@ static CUresult free_when_idle(const void *memory)
     if (!*link)
         double_report_misuse("memory was freed that the current context had not allocated");
     release(link);
+    double_holdings.memories--;
     return CUDA_SUCCESS;
+}
+
+static CUresult hold_memory(void)
+{
+    CUresult result = capture_check_unsafe_call();
+    double_holdings.memories += !result;
+    return result;
 }
 
 API(cuMemAlloc_v2, (CUdeviceptr * out, size_t bytes), out, bytes)
 {
-    CUresult result = capture_check_unsafe_call();
+    CUresult result = hold_memory();
     if (!result)
         *in->dptr = (CUdeviceptr)memset(memory_allocate(context_current(), in->bytesize), DIRT, in->bytesize);
     return result;
@@ -61,7 +69,7 @@ API(cuMemAlloc_v2, (CUdeviceptr * out, size_t bytes), out, bytes)
 
 API(cuMemHostAlloc, (void **out, size_t bytes, unsigned flags), out, bytes, flags)
 {
-    CUresult result = capture_check_unsafe_call();
+    CUresult result = hold_memory();
     if (!result)
         *in->pp = memory_allocate(context_current(), in->bytesize);
     return result;
@@ -79,12 +87,13 @@ API(cuMemFreeHost, (void *memory), memory)
 
 API(cuMemHostRegister_v2, (void *memory, size_t bytes, unsigned flags), memory, bytes, flags)
 {
-    return in->Flags & CU_MEMHOSTREGISTER_DEVICEMAP ? capture_check_unsafe_call() : CUDA_ERROR_INVALID_VALUE;
+    return in->Flags & CU_MEMHOSTREGISTER_DEVICEMAP ? hold_memory() : CUDA_ERROR_INVALID_VALUE;
 }
 
 API(cuMemHostUnregister, (void *memory), memory)
 {
     streams_wait_for_idle(context_current());
+    double_holdings.memories--;
     return in->p ? capture_check_unsafe_call() : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -78,6 +78,7 @@ void module_load(CUmodule module)
         return;
     streams_wait_for_idle(module->context);
     module->id = ++last_id;
+    double_holdings.modules++;
     module_show(module, CUPTI_CBID_RESOURCE_MODULE_LOADED);
 }
 
@@ -86,6 +87,7 @@ static void unload(CUmodule module)
     streams_wait_for_idle(module->context);
     if (module->id)
         module_show(module, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    double_holdings.modules -= module->id != 0;
     free(module->image);
     free(module->globals.bytes);
     free(module->constants.bytes);

@@ -122,12 +122,14 @@ API(cuStreamCreate, (CUstream * out, unsigned flags), out, flags)
     CUresult result = context_check(context_current());
     if (!result)
         *in->phStream = stream_create(context_current());
+    double_holdings.streams += !result;
     return result;
 }
 
 API(cuStreamDestroy_v2, (CUstream stream), stream)
 {
     stream_destroy(in->hStream);
+    double_holdings.streams--;
     return CUDA_SUCCESS;
 }
 
@@ -155,6 +157,14 @@ API(cuEventCreate, (CUevent * out, unsigned flags), out, flags)
         return result;
     *in->phEvent = memory_allocate(context_current(), sizeof **in->phEvent);
     **in->phEvent = (struct CUevent_st){ .context = context_current() };
+    double_holdings.events++;
+    return CUDA_SUCCESS;
+}
+
+API(cuEventDestroy_v2, (CUevent event), event)
+{
+    in->hEvent->context = NULL;
+    double_holdings.events--;
     return CUDA_SUCCESS;
 }
 

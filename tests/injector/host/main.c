@@ -102,7 +102,7 @@ static CUresult end_capture(const char *step)
     return cuStreamEndCapture(*step_stream(step), &captured) ?: cuGraphInstantiate(&graph, captured, 0) ?: cuGraphDestroy(captured);
 }
 
-static CUresult launch_graph(const char *step)
+CUresult launch_graph(const char *step)
 {
     CUresult result = CUDA_SUCCESS;
     for (long times = step_number(step, "times", 1); times && !result; times--)
@@ -145,7 +145,7 @@ static CUresult wait_for_line(const char *step)
     return getchar() == '\n' ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
 }
 
-static CUresult join_threads(const char *step)
+CUresult join_threads(const char *step)
 {
     (void)step;
     while (thread_count)
@@ -250,6 +250,7 @@ static const struct {
     const char *name;
     verb *run;
 } VERBS[] = {
+    { "agent", load_agent },
     { "attribute", set_attribute },
     { "begin_capture", begin_capture },
     { "cancelled", run_cancelled_thread },
@@ -264,6 +265,7 @@ static const struct {
     { "fail", set_failure },
     { "fork", fork_child },
     { "get_module", get_module },
+    { "holdings", print_holdings },
     { "init", initialise },
     { "join", join_threads },
     { "launch", launch },
@@ -271,6 +273,7 @@ static const struct {
     { "launch_graph", launch_graph },
     { "library", load_library },
     { "load_function", load_function },
+    { "loop", loop },
     { "module", load_module },
     { "pause", wait_for_line },
     { "plant", plant_counter },
@@ -279,6 +282,8 @@ static const struct {
     { "release", release },
     { "reset", reset },
     { "retain", retain },
+    { "reuse_descriptors", reuse_descriptors },
+    { "stop", stop_loops },
     { "sync", synchronise },
     { "take_over_cupti", take_over_cupti },
     { "total", print_total },

@@ -35,3 +35,9 @@ CUfunction step_function(const char *step);
 
 /* launch.c */
 verb launch;
+
+/* lingering.c */
+verb loop, stop_loops, print_holdings, load_agent, reuse_descriptors;
+
+/* main.c */
+verb launch_graph, join_threads;

@@ -1,0 +1,44 @@
+/* Checks a listener's user, and who could have made each folder on the way to its socket. */
+#include "injector/attach/trust.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+static bool is_trusted(uid_t user)
+{
+    return user == 0 || user == geteuid();
+}
+
+static bool lets_others_write(const struct stat *folder)
+{
+    return folder->st_mode & (S_IWGRP | S_IWOTH);
+}
+
+/* The last folder may be the listener's, if only a trusted user could have made it. */
+static bool is_reserved_for(uid_t listener, char *path)
+{
+    struct stat parent, link, folder;
+    if (*path != '/' || stat("/", &parent))
+        return false;
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/', parent = folder) {
+        *slash = '\0';
+        bool is_shared = lets_others_write(&parent);
+        if (lstat(path, &link) || stat(path, &folder) || !is_trusted(parent.st_uid) ||
+            (is_shared && !(parent.st_mode & S_ISVTX && is_trusted(link.st_uid))))
+            return false;
+    }
+    return !lets_others_write(&parent) && (is_trusted(parent.st_uid) || parent.st_uid == listener);
+}
+
+bool trust_listener(int fd, const char *path)
+{
+    struct ucred listener;
+    socklen_t size = sizeof listener;
+    struct sockaddr_un copy = { 0 };
+    strncpy(copy.sun_path, path, sizeof copy.sun_path - 1);
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &listener, &size) == 0 &&
+           (is_trusted(listener.uid) || is_reserved_for(listener.uid, copy.sun_path));
+}

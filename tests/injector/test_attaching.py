@@ -1,0 +1,318 @@
+"""Attaching and detaching at awkward moments, with the real commands and daemon, on the double of the driver."""
+
+import os
+import signal
+import socket
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from client.user import User
+from daemon.harness import OTHER_UID, PATIENCE_S, wait_until
+from injector.lab import BOTH, CAUSES, SKIP_REASONS, TINY_RINGS, Quirk, samples
+
+from daemon import wire
+
+GRAPH = ["create_stream stream=1", "begin_capture stream=1", "launch stream=1 trips=5", "end_capture stream=1"]
+REPLAY = "launch_graph stream=1"
+STATES = "SELECT state FROM sessions ORDER BY id"
+
+
+class Program:
+    """Stands at a step "pause" between the test's calls."""
+
+    def __init__(self, lab, way, *steps, env=None):
+        self.lab, self.steps, self.output = lab, ["module", *steps], ""
+        environment = {
+            "idle": {"CUDA_INJECTION64_PATH": str(lab.injector)},
+            "paused": {"CUDA_INJECTION64_PATH": str(lab.injector), "GPUTRACE_PAUSED": "1"},
+            "late": {"LATE_LIBRARY": str(lab.injector), "LATE_SOCKET": lab.user.environment["GPUTRACE_SOCKET"]},
+        }[way]
+        self.job = lab.start(self.steps, environment | (env or {}))
+        self.pid = str(self.job.pid)
+        self.await_pause()
+
+    def await_pause(self):
+        while (line := self.job.stdout.readline()) != "ready\n":
+            assert line, self.job.stderr.read()
+            self.output += line
+        self.output += line
+
+    def go_on(self):
+        print(file=self.job.stdin, flush=True)
+        self.await_pause()
+
+    def attach(self, *options):
+        client = self.lab.user.start("attach", *options, self.pid)
+        line = client.stderr.readline()
+        assert "attached to process" in line, line
+        return client
+
+    @contextmanager
+    def attached(self, *options):
+        client = self.attach(*options)
+        yield
+        client.send_signal(signal.SIGINT)
+        result = User.finish(client)
+        assert result.returncode == 0, result.stderr
+
+    def trace_to_next_pause(self, *options):
+        with self.attached(*options):
+            self.go_on()
+
+    def threads(self):
+        names = [path.read_text().strip() for path in Path(f"/proc/{self.pid}/task").glob("*/comm")]
+        return [name for name in names if name.startswith("gputrace")]
+
+    def finish(self):
+        """It must have done just what it does alone, and `holdings` must have shown nothing of ours."""
+        print(file=self.job.stdin, flush=True)
+        self.output += self.job.stdout.read()
+        result = User.finish(self.job)
+        result.stdout = self.output
+        assert result.stderr == ""
+        self.lab.assert_unchanged(result, self.steps)
+
+
+def of_each_session(lab, column):
+    sql = f"SELECT {column} FROM launches WHERE session_id = ? ORDER BY seq"
+    return [[value for (value,) in lab.rows(sql, id_)] for id_ in lab.column("SELECT id FROM sessions ORDER BY id")]
+
+
+@pytest.fixture
+def service(lab, daemons):
+    started = daemons.service(socket_path=lab.user.environment["GPUTRACE_SOCKET"])
+    lab.database = started.database
+    return started
+
+
+@pytest.mark.parametrize("way", ["idle", "late"])
+def test_an_idle_injector_has_one_thread_and_leaves_cupti_alone(lab, way):
+    program = Program(lab, way, "agent", "launch", "sync", "holdings", "fork", "pause")
+    assert program.threads() == ["gputrace-agent"]
+    assert "libcupti" not in Path(f"/proc/{program.pid}/maps").read_text()
+    program.finish()
+
+
+@pytest.mark.parametrize("way", ["idle", "late", "paused"])
+def test_each_attach_has_its_own_selection_and_leaves_nothing_behind(lab, service, way):
+    holdings = "holdings of=gpu" if way == "paused" else "holdings"
+    one_round = ["pause", "launch trips=3 times=3", "sync", "pause", "launch", "sync", holdings]
+    program = Program(lab, way, "agent", *one_round * 3, "pause", env=TINY_RINGS)
+    for options in (["--collect", BOTH], ["--collect", "timeline"], ["--collect", "counts,positions", "--skip", "1"]):
+        program.trace_to_next_pause(*options)
+        program.go_on()
+        wait_until(lambda: program.threads() == ["gputrace-agent"])
+    program.finish()
+    first = None if way == "paused" else "no_code"
+    third = ["not_selected", None, None] if way == "paused" else ["not_selected", "not_selected", None]
+    assert of_each_session(lab, "skip_reason") == [[first, None, None], [None] * 3, third]
+    assert of_each_session(lab, "seq") == [[0, 1, 2]] * 3
+    assert of_each_session(lab, "device_id IS NOT NULL AND duration_ns >= 0") == [[1] * 3] * 3
+    assert set(lab.trips()) == {3}
+    assert lab.lanes(2) == samples(3)
+    assert lab.column(STATES) == ["complete"] * 3
+
+
+def test_a_paused_program_s_graph_is_traced_and_restored_each_time(lab):
+    one_round = ["pause", f"{REPLAY} times=2", "sync", "pause", "sync", "holdings of=gpu", REPLAY, "sync"]
+    program = Program(lab, "paused", *GRAPH, REPLAY, "sync", *one_round * 2, "pause")
+    for _ in range(2):
+        program.trace_to_next_pause()
+        program.go_on()
+    program.finish()
+    assert lab.trips() == [5] * 4
+    assert lab.rows(CAUSES) == []
+
+
+def test_a_graph_from_before_a_cold_attach_is_timed_and_says_why(lab):
+    program = Program(lab, "idle", *GRAPH, "pause", REPLAY, "sync", "pause", REPLAY, "sync")
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.rows("SELECT skip_reason, duration_ns >= 0 FROM launches") == [("graph", 1)]
+    assert "run --paused" in lab.column("SELECT message FROM diagnostics WHERE cause = 'graph'")[0]
+
+
+def test_a_graph_made_during_a_cold_attach_outlives_it(lab):
+    steps = ["pause", "launch", *GRAPH, REPLAY, "sync", "pause", "sync", "holdings", REPLAY, "sync"]
+    program = Program(lab, "idle", *steps)
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.trips() == [5]
+
+
+def test_a_capture_that_began_before_the_attach_is_left_whole(lab):
+    during = ["launch stream=1 trips=5", "launch times=2", "end_capture stream=1", "launch trips=2", REPLAY, "sync"]
+    program = Program(lab, "idle", *GRAPH[:2], "pause", *during, "pause")
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.column(SKIP_REASONS) == ["no_code", "context_busy", None, None]
+    assert lab.trips() == [2, 5]
+
+
+def test_a_capture_that_outlasts_the_attach_is_left_whole(lab):
+    after = ["launch", "launch stream=1", "end_capture stream=1", REPLAY, "sync", "holdings"]
+    program = Program(lab, "idle", "pause", "launch times=2", "sync", *GRAPH[:2], "pause", *after)
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.trips() == [1]
+
+
+def test_a_twin_that_outlasts_the_attach_keeps_its_memory_and_is_freed_later(lab):
+    spin = ["create_stream stream=1", "launch times=2", "launch stream=1 action=spin"]
+    later = ["launch action=release", "sync", "launch kernel=laden trips=4", "sync", "pause", "sync", "holdings of=gpu"]
+    program = Program(lab, "paused", "pause", *spin, "pause", *later, env=TINY_RINGS)
+    program.trace_to_next_pause("--collect", BOTH)
+    assert "still running at the detach" in lab.column("SELECT message FROM diagnostics WHERE severity = 'error'")[0]
+    program.trace_to_next_pause("--kernel", "laden")
+    program.finish()
+    assert of_each_session(lab, "warp_instructions IS NOT NULL") == [[1, 1, 0], [0, 1]]
+
+
+def test_a_kernel_that_waits_for_the_program_is_not_waited_for(lab):
+    steps = ["create_stream stream=1", "launch stream=1 action=spin", "pause", "launch times=2", "pause"]
+    program = Program(lab, "idle", *steps, "launch", "launch action=release", "sync")
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.column(SKIP_REASONS) == ["no_code", "context_busy"]
+
+
+def test_a_module_replaced_between_attaches_is_not_taken_for_the_old_one(lab):
+    traced = ["pause", "launch times=2 trips=2", "sync", "pause", "sync"]
+    program = Program(lab, "idle", *traced, "reset", "retain", "module file=second.cubin", *traced)
+    program.trace_to_next_pause()
+    program.go_on()
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.column("SELECT count(DISTINCT kernel_id) FROM launches WHERE instrumented") == [2]
+
+
+def test_a_context_that_ends_during_a_cold_attach_is_collected_first(lab):
+    program = Program(lab, "idle", "pause", "launch", "launch action=nap trips=2", "release", "pause")
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.trips() == [2]
+
+
+@pytest.mark.parametrize(("way", "graph"), [("idle", 0), ("paused", 1)])
+def test_threads_that_never_stop_launching_lose_nothing(lab, service, way, graph):
+    loops = ["loop trips=5 &", f"loop stream=1 trips=5 graph={graph} &"]
+    program = Program(lab, way, "launch trips=5", "sync", *GRAPH, *loops, "pause", "stop", env=TINY_RINGS)
+    for collect in ["counts", BOTH] * 2:
+        result = lab.user("attach", "--for", "100ms", "--collect", collect, program.pid)
+        assert result.returncode == 0, result.stderr
+    program.finish()
+    assert lab.column(STATES) == ["complete"] * 4
+    assert lab.rows(CAUSES) == []
+    assert lab.column("SELECT count(DISTINCT session_id) FROM launches WHERE instrumented") == [4]
+    assert set(lab.trips()) == {5}
+
+
+def test_cupti_held_by_another_tool_is_given_as_the_cause(lab):
+    steps = [Quirk.CUPTI_IS_TAKEN.step, "pause", Quirk.NONE.step, "pause", "launch times=2", "sync", "pause"]
+    program = Program(lab, "idle", *steps)
+    result = lab.user("attach", program.pid)
+    assert result.returncode == 1 and "another profiler in it holds CUPTI" in result.stderr, result.stderr
+    program.go_on()
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.trips() == [1]
+
+
+def test_an_attach_that_fails_halfway_can_be_made_again(lab):
+    steps = [
+        "fail cuptiActivityEnable",
+        "pause",
+        "fail",
+        "sync",
+        "holdings",
+        "pause",
+        "launch times=2",
+        "sync",
+        "pause",
+    ]
+    program = Program(lab, "idle", *steps)
+    result = lab.user("attach", program.pid)
+    assert result.returncode == 1 and "CUPTI_ERROR_OUT_OF_MEMORY" in result.stderr, result.stderr
+    program.go_on()
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.trips() == [1]
+
+
+@pytest.mark.parametrize("victim", ["client", "service"])
+def test_tracing_stops_when_the_other_end_dies_and_can_start_again(lab, daemons, service, victim):
+    launches = ["launch times=2 trips=2", "sync", "pause"]
+    program = Program(lab, "idle", "pause", *launches, *launches, "sync", "holdings")
+    client = program.attach()
+    program.go_on()
+    (client if victim == "client" else service).kill()
+    wait_until(lambda: program.threads() == ["gputrace-agent"])
+    if victim == "service":
+        daemons.service(socket_path=service.socket_path)
+    program.trace_to_next_pause()
+    program.finish()
+    assert of_each_session(lab, "instrumented")[-1] == [1, 1]
+
+
+@pytest.mark.parametrize("ending", ["exit", "exit by=_exit", "exec program=/bin/true"])
+def test_a_program_that_forks_and_ends_while_attached_leaves_a_whole_trace(lab, ending):
+    program = Program(lab, "paused", "pause", "launch trips=2", "fork", "launch trips=3", "sync", ending)
+    client = program.attach()
+    program.finish()
+    assert User.finish(client).returncode == 0
+    lab.assert_whole(2)
+    assert lab.trips() == [2, 3]
+
+
+def listen_at(path):
+    listener = socket.socket(socket.AF_UNIX)
+    listener.settimeout(PATIENCE_S)
+    listener.bind(str(path))
+    return listener
+
+
+def read_envelope(stream):
+    size = int.from_bytes(stream.read(4), "little")
+    return wire.decode("Envelope", stream.read(size))
+
+
+def test_a_descriptor_that_the_program_has_taken_over_is_left_to_it(lab):
+    with listen_at(lab.user.environment["GPUTRACE_SOCKET"]) as listener:
+        listener.listen()
+        program = Program(lab, "idle", "pause", "reuse_descriptors")
+        with listener.accept()[0] as connection:
+            assert "registration" in read_envelope(connection.makefile("rb"))
+            program.finish()
+
+
+@pytest.mark.parametrize(("option", "phrase"), [("probe", "cannot bring code"), ("nonsense", "no option")])
+def test_an_order_with_a_path_or_an_unknown_option_is_refused(lab, option, phrase):
+    with listen_at(lab.user.environment["GPUTRACE_SOCKET"]) as listener:
+        listener.listen()
+        program = Program(lab, "idle", "pause", "launch", "sync", "holdings")
+        with listener.accept()[0] as connection, connection.makefile("rb") as stream:
+            assert read_envelope(stream)["registration"]["own_pid"] == program.job.pid
+            order = {"session_token": "token", "options": [{"name": option, "value": "probe.cu"}]}
+            connection.sendall(wire.frame({"attach": order}))
+            assert phrase in read_envelope(stream)["attached"]["failure"]
+        program.finish()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
+@pytest.mark.parametrize(("mode", "is_trusted"), [(0o755, True), (0o1777, False)])
+def test_another_user_s_listener_is_trusted_only_in_a_folder_that_root_gave_it(lab, folder, mode, is_trusted):
+    own = folder / "run" / "gputrace"
+    own.mkdir(0o755, parents=True)
+    own.parent.chmod(mode)
+    os.chown(own, OTHER_UID, OTHER_UID)
+    with listen_at(own / "socket") as listener:
+        os.seteuid(OTHER_UID)
+        try:
+            listener.listen()
+        finally:
+            os.seteuid(0)
+        program = Program(lab, "idle", "pause", env={"GPUTRACE_SOCKET": str(own / "socket")})
+        with listener.accept()[0] as connection:
+            assert bool(connection.recv(1)) == is_trusted
+        program.finish()
