@@ -50,3 +50,5 @@ sqlite_extension = shared_module(
   dependencies: [proto_dep, sqlite_dep.partial_dependency(compile_args: true, includes: true), uthash_dep],
   install: true,
 )
+
+install_subdir('clickhouse', install_dir: get_option('datadir') / 'gputrace')

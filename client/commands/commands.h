@@ -20,4 +20,5 @@ extern const struct command RM_COMMAND;
 extern const struct command PRUNE_COMMAND;
 extern const struct command EXPORT_COMMAND;
 extern const struct command MERGE_COMMAND;
+extern const struct command PUSH_COMMAND;
 extern const struct command REPLAY_COMMAND;

@@ -31,6 +31,8 @@ static const struct command_traits TRAITS[] = {
     { "query", .reads_input = true, .job_use = JOB_SELECTS_SESSIONS },
     { "sessions", .job_use = JOB_SELECTS_SESSIONS },
     { "export", .job_use = JOB_SELECTS_SESSIONS },
+    { "push", .job_use = JOB_SELECTS_SESSIONS },
+    { "push", .job_use = JOB_SELECTS_SESSIONS },
 };
 
 static char **command_words;
