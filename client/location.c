@@ -211,8 +211,9 @@ int location_open_database(const struct location *location, sqlite3 **out, struc
     AUTO(database_close) sqlite3 *db = NULL;
     int err =
         found ? database_open_for_reading(service.database_path, &db, why) : open_file_or_folder(location, &db, why);
+    AUTO(free) char *ids = NULL;
     if (!err && reads_one_job(location))
-        err = session_scope_apply_job(db, location->nodes.job, why);
+        err = session_list_job(db, location->nodes.job, &ids, why) ?: session_scope_apply(db, ids, why);
     if (!err)
         *out = TAKE(db);
     return err;

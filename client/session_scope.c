@@ -103,12 +103,11 @@ int session_scope_apply(sqlite3 *db, const char *ids, struct failure *why)
     return err ?: sqlite3_exec(db, script, NULL, NULL, NULL) == SQLITE_OK ? 0 : database_explain_error(db, "read", why);
 }
 
-int session_scope_apply_job(sqlite3 *db, const char *job_id, struct failure *why)
+int session_list_job(sqlite3 *db, const char *job_id, char **ids, struct failure *why)
 {
-    AUTO(free) char *ids = NULL;
-    int err = select_text(db, "SELECT group_concat(id) FROM sessions WHERE job_id = ?", job_id, &ids, why);
-    if (!err && !ids)
+    int err = select_text(db, "SELECT group_concat(id) FROM sessions WHERE job_id = ?", job_id, ids, why);
+    if (!err && !*ids)
         return FAIL(why, -ENOENT, "%s has no session of job %s; name its database with --db, or its nodes with --host",
                     name_for_messages(db), job_id);
-    return err ?: session_scope_apply(db, ids, why);
+    return err;
 }

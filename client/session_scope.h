@@ -16,7 +16,7 @@ bool session_name_parse(const char *text, struct session_name *name);
 
 /* "last" and "last~N" give all ranks of a run. `*ids` is as "3,4", for the caller to free. */
 int session_name_resolve(sqlite3 *db, struct session_name name, char **ids, struct failure *why);
+int session_list_job(sqlite3 *db, const char *job_id, char **ids, struct failure *why);
 
 /* Hides each view and decoded table behind a temporary view of the same name, with only these sessions' rows. */
 int session_scope_apply(sqlite3 *db, const char *ids, struct failure *why);
-int session_scope_apply_job(sqlite3 *db, const char *job_id, struct failure *why);

@@ -214,7 +214,9 @@ static void end_session(struct run *run)
     recording_send(&run->recording, &ENVELOPE(SESSION_END, session_end, &end));
     /* Before a signal can end this process. */
     probe_image_release(&run->probe);
-    program_release_signals(&run->program);
+    /* mpirun and Slurm signal every rank once one has failed, which must not keep this one from publishing. */
+    if (!run->recording.staging.path)
+        program_release_signals(&run->program);
     recording_await_stored(&run->recording);
     if (run->relay)
         relay_free(TAKE(run->relay));

@@ -31,7 +31,7 @@ static const struct command_traits TRAITS[] = {
     { "query", .reads_input = true, .job_use = JOB_SELECTS_SESSIONS },
     { "sessions", .job_use = JOB_SELECTS_SESSIONS },
     { "export", .job_use = JOB_SELECTS_SESSIONS },
-    { "push", .job_use = JOB_SELECTS_SESSIONS },
+    { "push", .job_use = JOB_SELECTS_SESSIONS, .variable_prefix = "CLICKHOUSE_" },
     { "push", .job_use = JOB_SELECTS_SESSIONS },
 };
 

@@ -18,6 +18,7 @@ struct command_traits {
         JOB_SELECTS_NODES,
     } job_use;
     const char *local_job_option; /* Gives the job to the command on each node. */
+    const char *variable_prefix;  /* Of the variables that it needs there, besides gputrace's own. */
 };
 
 /* Starts zeroed. */

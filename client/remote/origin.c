@@ -36,11 +36,15 @@ struct origin {
     int interruptions;
 };
 
-static void request_variables(struct buffer *request)
+static void request_variables(struct buffer *request, const char *prefix)
 {
     for (char **entry = environ; *entry; entry++)
-        if (!strncmp(*entry, "GPUTRACE_", strlen("GPUTRACE_")))
+        if (!strncmp(*entry, prefix, strlen(prefix)))
             packet_append_text(request, PACKET_VARIABLE, *entry);
+}
+
+static void request_run_id(struct buffer *request)
+{
     uint64_t unique = (uint64_t)clock_epoch_ns();
     (void)!getrandom(&unique, sizeof unique, 0);
     AUTO(free) char *run = cli_format(JOB_RUN_VARIABLE "=%016" PRIx64, unique);
@@ -71,7 +75,10 @@ static void write_request(struct origin *origin)
     }
     if (has_dash && origin->traits->reads_input)
         request_input(request);
-    request_variables(request);
+    request_variables(request, "GPUTRACE_");
+    if (origin->traits->variable_prefix)
+        request_variables(request, origin->traits->variable_prefix);
+    request_run_id(request);
     AUTO(free) char *folder = get_current_dir_name();
     packet_append_text(request, PACKET_FOLDER, folder ?: "");
     if (origin->errand.home)

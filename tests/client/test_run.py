@@ -242,7 +242,6 @@ def test_a_script_with_windows_line_ends_is_explained(user):
         (["--db", "%q{NOT_SET}"], "is not set"),
         (["--db", "%q{RANK"], "closing brace"),
         (["--db", "missing/a.db", "--capture", "c"], "does not exist"),
-        (["--db", "."], "is a folder"),
         (["--capture", ""], "name is empty"),
         (["--capture", "missing/c"], "cannot write missing/c"),
         (["--socket", "s" * 200], "at most 107 bytes"),

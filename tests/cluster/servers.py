@@ -112,7 +112,7 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 
 
 class Slurm:
-    """The nodes n1 to n3, in a network of their own that has only loopback."""
+    """The nodes n1 to n3, in a network of their own that has only loopback. Each sees only its own processes."""
 
     def __init__(self, folder):
         self.folder, self.processes = folder, {}
@@ -134,7 +134,7 @@ class Slurm:
         wait_until((self.folder / "munge.sock").exists)
         self.spawn("controller", "slurmctld", "-D", "-c")
         for node in ("n1", "n2", "n3"):
-            self.spawn(node, "slurmd", "-D", "-N", node)
+            self.spawn(node, "unshare", "--pid", "--mount-proc", "--kill-child", "slurmd", "-D", "-N", node)
         wait_until(lambda: self.output("sinfo", "-h", "-t", "idle", "-o", "%D") == "3")
 
     def spawn(self, name, *words):
@@ -153,5 +153,10 @@ class Slurm:
         return max(self.output("squeue", "-h", "-o", "%A").split(), key=int)
 
     def stop(self):
-        for process in reversed(self.processes.values()):
-            stop(process)
+        for name in list(reversed(self.processes)):
+            self.kill(name)
+
+    def kill(self, name):
+        """A node takes all its processes with it."""
+        self.processes[name].kill()
+        self.processes.pop(name).wait()

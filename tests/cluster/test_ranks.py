@@ -6,8 +6,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from client.user import AWAIT_INPUT, SAXPY, SAY_READY, assert_refused, facts
-from daemon.harness import query
+from client.user import AWAIT_INPUT, SAXPY, SAY_READY, assert_refused, cells, facts
+from daemon.harness import query, wait_until
 
 
 def srun(rank, job="41", step="0"):
@@ -79,7 +79,9 @@ def test_job_selects_its_folder_or_its_sessions(user):
     run_ranks(user, [srun(0), srun(1), srun(2, job="42")], "--db", "gputrace.db")
     assert ranks_seen(user, "--job", "40") == ranks_seen(user, env={"SLURM_JOB_ID": "40"}) == [5]
     assert ranks_seen(user, "--job", "41") == ranks_seen(user, "--job", " 41\r", "--session", "last") == [0, 1]
-    assert len(user.output("sessions", "--job", "41").splitlines()) == 3
+    heading, *rows = map(cells, user.output("sessions", "--job", "41").splitlines())
+    assert heading[:4] == ["ID", "JOB", "NODE", "RANK"]
+    assert sorted(row[1:4] for row in rows) == [["41", os.uname().nodename, rank] for rank in "01"]
     assert_refused(user("sessions", "--job", "43"), 1, "no session of job 43")
 
 
@@ -106,6 +108,16 @@ def test_the_lock_of_a_rank_that_died_costs_no_trace(user):
     [summary] = run_ranks(user, [srun(0)], "--db", "all.db")
     assert "all.db.lock has stood" in summary
     assert ranks_seen(user, "--db", "all.db.rank-0.db") == [0]
+
+
+def test_a_rank_that_is_told_to_end_while_it_publishes_finishes_first(user):
+    (user.folder / "gputrace.db.lock").mkdir()
+    job = user.start_until_ready("run", "--db", "gputrace.db", *user.fake(*SAXPY, SAY_READY), env=srun(0))
+    wait_until(lambda: not list(user.temporary.glob("*.sock")))
+    job.terminate()
+    (user.folder / "gputrace.db.lock").rmdir()
+    assert user.finish(job).returncode == 0
+    assert ranks_seen(user) == [0]
 
 
 def test_a_trace_that_cannot_be_published_is_kept(user):
