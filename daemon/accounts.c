@@ -66,7 +66,7 @@ int accounts_open_shared(struct accounts *accounts, const char *state_dir, struc
     AUTO(free) char *inside = NULL;
     if (asprintf(&inside, "%s/.", state_dir) < 0)
         return FAIL(why, -ENOMEM, "out of memory");
-    struct stat status;
+    struct stat status = { 0 };
     bool is_there = mkdir(state_dir, STATE_DIR_MODE) == 0 ? chmod(state_dir, STATE_DIR_MODE) == 0 : errno == EEXIST;
     if (is_there && access(inside, W_OK | X_OK) == 0 && stat(inside, &status) == 0)
         accounts->state_dir = realpath(state_dir, NULL);

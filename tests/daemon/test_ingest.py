@@ -95,7 +95,7 @@ def test_what_was_not_measured_is_null(daemon):
     )
     assert set(*daemon.query(f"SELECT {unmeasured} FROM launches")) == {None}
     assert set(*daemon.query("SELECT code_hash, arch, registers, instruction_count FROM kernels")) == {None}
-    assert daemon.query("SELECT rank, job_id FROM processes, sessions") == [(None, None)]
+    assert daemon.query("SELECT processes.rank, job_id FROM processes, sessions") == [(None, None)]
     assert daemon.query("SELECT * FROM instruction_counts") == []
 
 
