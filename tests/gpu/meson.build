@@ -1,5 +1,5 @@
 # Built everywhere, so that a machine without a GPU still checks that they compile.
-foreach name : ['accesses', 'counts', 'endings', 'graphs', 'guest', 'launches', 'memory', 'probed', 'records', 'timeline']
+foreach name : ['accesses', 'counts', 'endings', 'graphs', 'guest', 'launches', 'loop', 'memory', 'probed', 'records', 'timeline']
   custom_target(
     input: 'programs' / name + '.cu',
     output: name,
