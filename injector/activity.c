@@ -95,6 +95,10 @@ void activity_stop(void)
     cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &(size_t){ 0 });
     drop_unread();
     is_ending = false;
+}
+
+void activity_forget_calls(void)
+{
     last_early_call = 0;
 }
 

@@ -19,3 +19,6 @@ void activity_note_recording_ends(void);
 
 /* Turns off every kind of record, and drops those that are left. The collector must have stopped. */
 void activity_stop(void);
+
+/* Before we unsubscribe, after which CUPTI may number calls afresh. */
+void activity_forget_calls(void);

@@ -19,9 +19,9 @@ const char *environment_text(const char *name)
 
 enum mode environment_mode(void)
 {
-    if (strcmp(environment_text("GPUTRACE_PAUSED") ?: "0", "0") != 0)
-        return MODE_PAUSED;
-    return environment_text("GPUTRACE_COLLECT") ? MODE_WHOLE : MODE_IDLE;
+    if (environment_text("GPUTRACE_COLLECT"))
+        return MODE_WHOLE;
+    return strcmp(environment_text("GPUTRACE_PAUSED") ?: "0", "0") == 0 ? MODE_IDLE : MODE_PAUSED;
 }
 
 /* A program may overwrite its environment, as when it sets its title. */

@@ -146,6 +146,15 @@ int attachment_begin(struct selection *selection, const char *token, int connect
     return err;
 }
 
+/* At once, since a call that is blocked may put off the rest for long. */
+static void stop_streams_and_records(void)
+{
+    activity_stop();
+    for (struct context *context = contexts_first(); context; context = context->next)
+        if (context->channel)
+            channel_retire(context->channel);
+}
+
 int attachment_end(struct failure *why)
 {
     HOLD(&attachment.lock);
@@ -156,10 +165,9 @@ int attachment_end(struct failure *why)
     recording_wait_for_calls(clock_monotonic_ns() + CALL_PATIENCE_NS);
     collector_settle(SETTLE_FOR_DETACH, NULL);
     if (collector_is_running())
-        uplink_abandon("the driver held up the thread that collects results");
-    for (struct context *context = contexts_first(); context && !collector_is_running(); context = context->next)
-        if (context->channel)
-            channel_retire(context->channel);
+        uplink_abandon("the thread that collects its results was held up");
+    else
+        stop_streams_and_records();
     int err = uplink_close(why);
     attachment.state = STATE_ENDING;
     retire_trace();

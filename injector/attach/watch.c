@@ -1,6 +1,7 @@
 /* Takes CUPTI and gives it back. Nothing learnt is kept, since handles may be reused while we are not looking. */
 #include "injector/attach/watch.h"
 
+#include "injector/activity.h"
 #include "injector/endings.h"
 #include "injector/graphs/execs.h"
 #include "injector/hooks/hooks.h"
@@ -37,8 +38,8 @@ int watch_start(struct failure *why)
         modules_forget();
         teardown_assume_retained();
     }
-    is_on = true;
     err = hooks_install(why);
+    /* Only now, so that no hook sees a call begin whose end has no callback yet. */
     is_on = !err;
     if (!err)
         rivals_watch();
@@ -63,6 +64,7 @@ static bool forget_all(void)
         contexts_forget();
         streams_forget();
         timeline_forget();
+        activity_forget_calls();
     }
     pthread_rwlock_unlock(&calls);
     return !is_on;

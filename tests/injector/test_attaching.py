@@ -160,11 +160,11 @@ def test_a_capture_that_outlasts_the_attach_is_left_whole(lab):
 
 def test_a_twin_that_outlasts_the_attach_keeps_its_memory_and_is_freed_later(lab):
     spin = ["create_stream stream=1", "launch times=2", "launch stream=1 action=spin"]
-    later = ["launch action=release", "sync", "launch kernel=laden trips=4", "sync", "pause", "sync", "holdings of=gpu"]
+    later = ["launch action=release", "sync", "launch kernel=stateful trips=4", "sync", "pause", "sync", "holdings of=gpu"]
     program = Program(lab, "paused", "pause", *spin, "pause", *later, env=TINY_RINGS)
     program.trace_to_next_pause("--collect", BOTH)
     assert "still running at the detach" in lab.column("SELECT message FROM diagnostics WHERE severity = 'error'")[0]
-    program.trace_to_next_pause("--kernel", "laden")
+    program.trace_to_next_pause("--kernel", "stateful")
     program.finish()
     assert of_each_session(lab, "warp_instructions IS NOT NULL") == [[1, 1, 0], [0, 1]]
 
@@ -206,6 +206,21 @@ def test_threads_that_never_stop_launching_lose_nothing(lab, service, way, graph
     assert lab.rows(CAUSES) == []
     assert lab.column("SELECT count(DISTINCT session_id) FROM launches WHERE instrumented") == [4]
     assert set(lab.trips()) == {5}
+
+
+@pytest.mark.parametrize("way", ["idle", "paused"])
+def test_ranges_select_launches_and_only_a_paused_program_knows_older_ones(lab, way):
+    one_round = ["pause", "range push=step", "launch times=2", "range", "launch", "sync", "pause"]
+    steps = ["range push=job", *one_round, "range push=between", "range", *one_round, "range"]
+    program = Program(lab, way, *steps, env={"NVTX_INJECTION64_PATH": str(lab.injector)})
+    program.trace_to_next_pause("--range", "step")
+    program.go_on()
+    program.trace_to_next_pause("--range", "step")
+    program.finish()
+    names = of_each_session(lab, "(SELECT name FROM ranges WHERE id = range_id)")
+    assert names == [["step", "step", "job" if way == "paused" else None]] * 2
+    assert [session[1:] for session in of_each_session(lab, "instrumented")] == [[1, 0]] * 2
+    assert "between" not in lab.column("SELECT name FROM ranges")
 
 
 def test_cupti_held_by_another_tool_is_given_as_the_cause(lab):

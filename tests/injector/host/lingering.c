@@ -1,5 +1,6 @@
 /* Steps for a program that is attached while it runs. */
 #include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,6 +55,16 @@ CUresult load_agent(const char *step)
     int (*start)(const char *) = dlsym(dlopen(path, RTLD_NOW), "gputrace_start_agent");
     int first = start(socket_path), second = start(socket_path);
     return first || second || getenv("CUDA_INJECTION64_PATH") ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+}
+
+CUresult push_or_pop_range(const char *step)
+{
+    struct word name = step_word(step, "push", "");
+    if (*name.text)
+        nvtxRangePushA(name.text);
+    else
+        nvtxRangePop();
+    return CUDA_SUCCESS;
 }
 
 /* Puts a socket of its own under the number of any that is open, and checks a second later that nobody has read it. */

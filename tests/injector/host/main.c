@@ -279,6 +279,7 @@ static const struct {
     { "plant", plant_counter },
     { "probes", describe_probes },
     { "quirks", set_quirks },
+    { "range", push_or_pop_range },
     { "release", release },
     { "reset", reset },
     { "retain", retain },

@@ -37,7 +37,7 @@ CUfunction step_function(const char *step);
 verb launch;
 
 /* lingering.c */
-verb loop, stop_loops, print_holdings, load_agent, reuse_descriptors;
+verb loop, stop_loops, print_holdings, load_agent, push_or_pop_range, reuse_descriptors;
 
 /* main.c */
 verb launch_graph, join_threads;
