@@ -128,7 +128,7 @@ void link_interrupt(struct link *link)
 {
     if (link->state == LINK_RUNNING)
         packet_append(&link->outbox, PACKET_INTERRUPT, NULL, 0);
-    else
+    else if (link->state != LINK_ARRIVED)
         link_give_up(link, NULL);
 }
 
@@ -148,27 +148,30 @@ static int add_to_trace(struct link *link, struct bytes piece, struct failure *w
     return 0;
 }
 
-static int store_trace(struct link *link, struct failure *why)
+void link_store(struct link *link)
 {
     const char *home = link->errand->home;
     AUTO(free) char *path = NULL;
-    int err = rank_folder_is_named(home) ? publish(link->trace_path, home, host_of(link), &path, why)
-                                         : merge_database(home, link->trace_path, why);
-    if (err)
-        return err;
+    struct failure why;
+    if (rank_folder_is_named(home) ? publish(link->trace_path, home, host_of(link), &path, &why)
+                                   : merge_database(home, link->trace_path, &why)) {
+        link_give_up(link, why.message);
+        return;
+    }
     link->errand->traces_stored++;
     packet_append(&link->outbox, PACKET_TRACE_IS_SAFE, NULL, 0);
     send_pending(link);
-    return 0;
+    conclude(link, link->status);
 }
 
-static int take_exit(struct link *link, int status, struct failure *why)
+static int take_exit(struct link *link, int status)
 {
     print_last_lines(link);
-    int err = link->trace_path ? store_trace(link, why) : 0;
-    if (!err)
+    link->status = status;
+    link->state = LINK_ARRIVED;
+    if (!link->trace_path)
         conclude(link, status);
-    return err;
+    return 0;
 }
 
 static int take_packet(struct link *link, struct packet packet, struct failure *why)
@@ -182,7 +185,7 @@ static int take_packet(struct link *link, struct packet packet, struct failure *
     if (packet.kind == PACKET_TRACE && link->errand->home)
         return add_to_trace(link, packet.body, why);
     if (packet.kind == PACKET_EXIT && packet.body.size == 1)
-        return take_exit(link, *packet.body.data, why);
+        return take_exit(link, *packet.body.data);
     if (packet.kind == PACKET_TRACE_PATH && !link->remote_trace_path)
         link->remote_trace_path = cli_format("%s", packet_text(packet));
     return 0;
@@ -281,6 +284,8 @@ void link_advance(struct link *link, const struct pollfd *fds, int64_t polled_ns
         hear_transport(link);
     if (fds[STDOUT_FILENO].revents)
         hear_node(link);
+    if (link->state == LINK_ARRIVED)
+        return;
     /* Its last words come first. A master connection that ssh left running may hold stderr for good. */
     if (link->transport.output < 0 && !fds[STDOUT_FILENO].revents && !fds[STDERR_FILENO].revents)
         explain_hang_up(link);

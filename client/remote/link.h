@@ -27,6 +27,7 @@ enum link_state {
     LINK_WAITING,
     LINK_CONNECTING,
     LINK_RUNNING,
+    LINK_ARRIVED, /* Its whole trace is here, and waits for link_store. */
     LINK_CLOSING, /* The outcome is known. */
     LINK_CLOSED,
 };
@@ -55,6 +56,9 @@ void link_watch(const struct link *link, struct pollfd *fds);
 
 /* `polled_ns` is from before the poll, so that time spent on other nodes never counts as this one's silence. */
 void link_advance(struct link *link, const struct pollfd *fds, int64_t polled_ns);
+
+/* It can take seconds, in which no other link is served. */
+void link_store(struct link *link);
 
 /* Passes Ctrl-C on. A node that has not answered yet is given up. */
 void link_interrupt(struct link *link);

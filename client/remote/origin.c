@@ -150,6 +150,21 @@ static void start_links(struct origin *origin)
     }
 }
 
+/* Not while nodes are still to join a command that lasts. Returns whether there was one. */
+static bool store_one_trace(struct origin *origin)
+{
+    struct link *arrived = NULL;
+    for (struct link *link = origin->links; link < origin->links + origin->errand.hosts.count; link++) {
+        if (origin->traits->lasts && link->state < LINK_RUNNING)
+            return false;
+        if (!arrived && link->state == LINK_ARRIVED)
+            arrived = link;
+    }
+    if (arrived)
+        link_store(arrived);
+    return arrived;
+}
+
 static void take_signal(struct origin *origin)
 {
     struct signalfd_siginfo arrived;
@@ -169,6 +184,7 @@ static void take_signal(struct origin *origin)
 /* Returns false once every link is closed. */
 static bool serve_links(struct origin *origin)
 {
+    int patience_ms = store_one_trace(origin) ? 0 : TICK_MS;
     start_links(origin);
     size_t count = origin->errand.hosts.count;
     struct pollfd *next = origin->fds + 1;
@@ -181,7 +197,7 @@ static bool serve_links(struct origin *origin)
     if (next == origin->fds + 1)
         return false;
     int64_t polled_ns = clock_monotonic_ns();
-    poll(origin->fds, (nfds_t)(next - origin->fds), TICK_MS);
+    poll(origin->fds, (nfds_t)(next - origin->fds), patience_ms);
     next = origin->fds + 1;
     for (size_t i = 0; i < count; i++) {
         if (is_open(&origin->links[i])) {

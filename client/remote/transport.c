@@ -14,11 +14,11 @@
 #include "common/shell.h"
 
 /* $0 is the path to try before PATH. */
-#define FIND_GPUTRACE                                                                                   \
-    "for p in \"$0\" gputrace; do command -v \"$p\" >/dev/null && exec \"$p\" " NODE_COMMAND "; done; " \
-    "echo \"gputrace is neither at $0 nor in PATH; install it, or set GPUTRACE_REMOTE to its path\" >&2; exit 127"
+static const char FIND_GPUTRACE[] =
+    "for p in \"$0\" gputrace; do command -v \"$p\" >/dev/null && exec \"$p\" " NODE_COMMAND "; done; "
+    "echo \"gputrace is neither at $0 nor in PATH; install it, or set GPUTRACE_REMOTE to its path\" >&2; exit 127";
 /* The shell splits the user's own setting into words, as git does with GIT_SSH_COMMAND. */
-#define RUN_SSH "eval \"exec ${GPUTRACE_SSH:-ssh} \\\"\\$@\\\"\""
+static const char RUN_SSH[] = "eval \"exec ${GPUTRACE_SSH:-ssh} \\\"\\$@\\\"\"";
 
 enum {
     STREAM_COUNT = 3
@@ -81,7 +81,7 @@ static int spawn(struct transport *transport, const char *const *words, char **e
             close_auto(&ours[stream]);
     }
     if (error)
-        return FAIL(why, -error, "cannot run %s: %s%s", words[0], strerror(error),
+        return FAIL(why, -EIO, "cannot run %s: %s%s", words[0], strerror(error),
                     error == ENOENT ? "; --job needs Slurm's programs in PATH" : "");
     *transport = (struct transport){ pid, ours[STDIN_FILENO], ours[STDOUT_FILENO], ours[STDERR_FILENO] };
     return 0;
