@@ -9,7 +9,7 @@
 int attachment_prepare(struct failure *why);
 
 /* The next three are the agent's. This one takes over the selection, and the connection on which the trace will go. */
-int attachment_begin(struct selection *selection, const char *token, int fd, struct failure *why);
+int attachment_begin(struct selection *selection, const char *token, int connection, struct failure *why);
 
 /* Ends the trace in bounded time. A failure means that it was cut short, or with -ESHUTDOWN, that exit will end it. */
 int attachment_end(struct failure *why);

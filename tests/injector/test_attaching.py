@@ -160,7 +160,15 @@ def test_a_capture_that_outlasts_the_attach_is_left_whole(lab):
 
 def test_a_twin_that_outlasts_the_attach_keeps_its_memory_and_is_freed_later(lab):
     spin = ["create_stream stream=1", "launch times=2", "launch stream=1 action=spin"]
-    later = ["launch action=release", "sync", "launch kernel=stateful trips=4", "sync", "pause", "sync", "holdings of=gpu"]
+    later = [
+        "launch action=release",
+        "sync",
+        "launch kernel=stateful trips=4",
+        "sync",
+        "pause",
+        "sync",
+        "holdings of=gpu",
+    ]
     program = Program(lab, "paused", "pause", *spin, "pause", *later, env=TINY_RINGS)
     program.trace_to_next_pause("--collect", BOTH)
     assert "still running at the detach" in lab.column("SELECT message FROM diagnostics WHERE severity = 'error'")[0]
