@@ -10,6 +10,7 @@ import pytest
 from attach.node import agent_command
 from client.user import SAXPY, assert_refused
 from daemon.harness import query
+from injector.lab import Lab
 
 pytestmark = pytest.mark.servers
 
@@ -17,9 +18,9 @@ PATTERN = 'it\'s "a  b"|\\$\\(touch hacked\\)|$(touch hacked)'
 
 
 @pytest.fixture
-def cluster(user, slurm, folder):
+def cluster(user, slurm, folder, build_dir):
     """The user's commands run on the cluster's network."""
-    user.gputrace, user.program = user.program, folder / "login"
+    user.gputrace, user.program = build_dir / "client" / "gputrace", folder / "login"
     user.program.write_text(f'#!/bin/sh\nexec {shlex.join([*slurm.inside, str(user.gputrace)])} "$@"\n')
     user.program.chmod(0o755)
     user.environment |= slurm.variables
@@ -60,6 +61,32 @@ def test_attach_reaches_every_process_of_the_job_and_no_other(user, cluster):
     rows = user.output("query", "--db", "home.db", "--session", "last", "--format", "csv", sql)
     assert rows.splitlines()[1:] == [f"{job},complete,6,2"] * 2
     assert user.files() == ["home.db"]
+
+
+def test_programs_that_srun_started_without_gputrace_are_counted_exactly(user, cluster, build_dir):
+    """With the real injector, on the driver's double. The first launch after the attach only shows its code."""
+    lab, job = Lab(build_dir, user), cluster.allocate("n[1-2]")
+    steps = "module,launch trips=9,sync,pause,launch trips=1,sync,launch trips=4,sync,pause,launch trips=7,sync"
+    step = srun(user, cluster, job, "--nodes=2", "--ntasks=2", *lab.command(steps.split(",")))
+
+    def await_both():
+        assert all(lab.await_pause(step).endswith("ready\n") for _ in range(2))
+
+    await_both()
+    attach = user.start("attach", "--job", job, "--db", "gputrace.db")
+    lines = [attach.stderr.readline() for _ in range(2)]
+    if "ptrace_scope" in lines[0]:
+        pytest.skip(lines[0])
+    assert all("attached to process" in line for line in lines), lines
+    print(file=step.stdin, flush=True)
+    await_both()
+    attach.send_signal(signal.SIGINT)
+    assert user.finish(attach).returncode == user.finish(step, "\n").returncode == 0
+    assert lab.rows("SELECT rank, count(*) FROM processes p JOIN launches ON process_id = p.id GROUP BY 1") == [
+        (0, 2),
+        (1, 2),
+    ]
+    assert [trips for trips in lab.trips() if trips != 1] == [4, 4]
 
 
 def test_the_ranks_of_srun_fill_the_job_s_folder(user, cluster):
