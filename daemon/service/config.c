@@ -40,9 +40,12 @@ struct reading {
 static char *next_line(char *out, int size, void *data)
 {
     struct reading *reading = data;
-    char *line = reading->bad_line ? NULL : strsep(&reading->rest, "\n");
-    if (!line)
+    if (reading->bad_line || !reading->rest)
         return NULL;
+    bool ends_in_crlf = !strncmp(reading->rest + strcspn(reading->rest, "\r\n"), "\r\n", 2);
+    char *line = strsep(&reading->rest, "\r\n");
+    if (ends_in_crlf)
+        reading->rest++;
     reading->line++;
     line[strcspn(line, "#;")] = '\0';
     if (snprintf(out, size, "%s", line + strspn(line, BLANKS)) < size)

@@ -21,13 +21,14 @@ def limits(service):
     "text",
     [
         CLEAN,
+        CLEAN.replace("\n", "\r"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "\ufeff# " + "long comment " * 40 + "\n" + CLEAN.upper().rstrip(),
         "  Quota: 64 MiB # why\n\tkeep_size='8m'\n   KeepFor = \"1 week\" ;why\n connections=9",
         f"quota = 1G\nkeep-for = 7d\n[User {os.getuid()}]\nquota = 64M\nkeep-size = 8M\nconnections = 9\n"
         "[user 4242]\nquota = 1M",
     ],
-    ids=["clean", "windows", "capitals", "loose", "for one user"],
+    ids=["clean", "cr", "windows", "capitals", "loose", "for one user"],
 )
 def test_settings_are_read_as_people_write_them(daemons, text):
     assert limits(daemons.service(text)) == [64 << 20, 8 << 20, 7 * DAY_NS, 9]
@@ -47,7 +48,7 @@ def test_a_limit_can_be_lifted(daemons):
     ("text", "phrase"),
     [
         ("\n\nqouta = 1G\nworse", "line 3: 'qouta' is no setting"),
-        ("# x\nquota 1G\nqouta = 1G", "line 2: write NAME = VALUE"),
+        ("# x\r\nquota 1G\nqouta = 1G", "line 2: write NAME = VALUE"),
         ("quota = lots", "line 1: 'lots' is not a size"),
         ("quota = 1,5G", "line 1: '1,5G' is not a size"),
         ("quota =", "line 1: '' is not a size"),
