@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdbool.h>
 #include <string.h>
 
 #include "client/cli.h"
@@ -121,7 +120,7 @@ int clickhouse_insert(struct clickhouse *server, const char *sql, struct bytes r
     AUTO(free) char *parameters = NULL;
     size_t size = 0;
     FILE *out = cli_allocated(open_memstream(&parameters, &size));
-    fputs("&insert_distributed_sync=1&query=", out);
+    fprintf(out, "&insert_distributed_sync=1%s&query=", server->answers_early ? "&wait_for_async_insert=1" : "");
     for (const unsigned char *next = (const unsigned char *)sql; *next; next++)
         fprintf(out, isalnum(*next) || *next == '_' ? "%c" : "%%%02X", *next);
     fclose(out);
@@ -129,20 +128,37 @@ int clickhouse_insert(struct clickhouse *server, const char *sql, struct bytes r
     return err || !server->answer.body.size ? err : explain_refusal(server, why);
 }
 
+/* Without the line ending that a file of variables can leave. The caller frees it. */
+static char *read_credential(const char *variable)
+{
+    const char *value = getenv(variable) ?: "";
+    return cli_allocated(strndup(value, strcspn(value, "\r\n")));
+}
+
+/* An older server would refuse a setting that it lacks, so push asks first. */
+static int greet(struct clickhouse *server, struct failure *why)
+{
+    static const char QUESTION[] =
+        "SELECT 'early', count() FROM system.settings WHERE name = 'wait_for_async_insert' AND value = '0'";
+    char *rows = NULL;
+    int err = clickhouse_ask(server, QUESTION, &rows, why);
+    if (err)
+        return err;
+    server->answers_early = !strcmp(rows, "early\t1\n");
+    return server->answers_early || !strcmp(rows, "early\t0\n") ? 0 : explain_refusal(server, why);
+}
+
 int clickhouse_connect(struct clickhouse *server, const struct address *address, struct failure *why)
 {
-    const char *user = getenv("CLICKHOUSE_USER");
-    *server = (struct clickhouse){ .address = address, .password = getenv("CLICKHOUSE_PASSWORD") ?: "" };
-    if (!user || !*user)
-        user = *server->password ? "default" : NULL;
-    char *rows = NULL;
-    int err =
-        http_open(user, server->password, &server->http, why) ?: clickhouse_ask(server, "SELECT 6 * 7", &rows, why);
-    return err || !strcmp(rows, "42\n") ? err : explain_refusal(server, why);
+    AUTO(free) char *user = read_credential("CLICKHOUSE_USER");
+    *server = (struct clickhouse){ .address = address, .password = read_credential("CLICKHOUSE_PASSWORD") };
+    const char *unnamed_user = *server->password ? "default" : NULL;
+    return http_open(*user ? user : unnamed_user, server->password, &server->http, why) ?: greet(server, why);
 }
 
 void clickhouse_release(struct clickhouse *server)
 {
     http_close(server->http);
+    free(server->password);
     buffer_release(&server->answer.body);
 }

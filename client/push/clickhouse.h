@@ -1,12 +1,15 @@
 /* Statements sent to a ClickHouse server. Each must be safe to repeat, since it is sent again if its answer is lost. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "client/push/address.h"
 #include "client/push/http.h"
 
 struct clickhouse {
     const struct address *address;
-    const char *password;
+    char *password;
+    bool answers_early; /* Its settings let it acknowledge an insert that it has only queued. */
     struct http *http;
     struct http_answer answer;
 };

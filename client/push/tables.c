@@ -24,29 +24,25 @@ static const char LAUNCHES[] =
 
 /* A process that measured a kernel in two ways has two rows for an instruction, which become one. */
 #define SUMS_OF(view)                                                                                             \
-    " FROM pushed AS s CROSS JOIN " view " AS v ON v.session_id = ?1 "                                            \
+    " FROM pushed AS s CROSS JOIN main." view " AS v ON v.session_id = ?1 "                                       \
     "LEFT JOIN pushed_processes AS p ON p.id = v.process_id LEFT JOIN pushed_kernels AS k ON k.id = v.kernel_id " \
     "WHERE s.id = ?1 "
 
+/* clang-format off */
 static const char INSTRUCTION_COUNTS[] =
     "SELECT " OF_PROCESS OF_KERNEL "pc, opcode, sum(launches) AS launches, sum(warp_count) AS warp_count,"
-    "  sum(thread_count) AS thread_count"
-    /* clang-format off */
-    SUM_IF_KNOWN("enabled_warp_count") SUM_IF_KNOWN("enabled_thread_count") SUMS_OF("instruction_counts")
-    "GROUP BY p.process, k.hash, pc ORDER BY p.process, k.hash, pc";
-/* clang-format on */
+    "  sum(thread_count) AS thread_count" SUM_IF_KNOWN("enabled_warp_count") SUM_IF_KNOWN("enabled_thread_count")
+    SUMS_OF("instruction_counts") "GROUP BY p.process, k.hash, pc ORDER BY p.process, k.hash, pc";
 
 static const char MEMORY_SITES[] =
     "SELECT " OF_PROCESS OF_KERNEL "pc, opcode, file, line, space, kind, width, sum(launches) AS launches,"
-    "  sum(requests) AS requests, sum(lanes) AS lanes"
-    /* clang-format off */
-    SUM_IF_KNOWN("bytes") SUM_IF_KNOWN("sectors") SUM_IF_KNOWN("ideal_sectors") SUM_IF_KNOWN("wavefronts")
-    SUM_IF_KNOWN("ideal_wavefronts") SUMS_OF("memory_sites")
-    "GROUP BY p.process, k.hash, pc, space, kind ORDER BY p.process, k.hash, pc, space, kind";
+    "  sum(requests) AS requests, sum(lanes) AS lanes" SUM_IF_KNOWN("bytes") SUM_IF_KNOWN("sectors")
+    SUM_IF_KNOWN("ideal_sectors") SUM_IF_KNOWN("wavefronts") SUM_IF_KNOWN("ideal_wavefronts")
+    SUMS_OF("memory_sites") "GROUP BY p.process, k.hash, pc, space, kind ORDER BY p.process, k.hash, pc, space, kind";
 /* clang-format on */
 
 static const char DIAGNOSTICS[] = "SELECT " OF_SESSION "severity, cause, message, sum(count) AS count "
-                                  "FROM pushed AS s CROSS JOIN diagnostics ON session_id = ?1 WHERE s.id = ?1  "
+                                  "FROM pushed AS s CROSS JOIN main.diagnostics ON session_id = ?1 WHERE s.id = ?1 "
                                   "GROUP BY severity, cause, message ORDER BY severity, cause, message";
 
 /* The index gives the launches in order, and the decoder their accesses, so nothing is sorted. */
@@ -56,7 +52,8 @@ static const char ACCESSES[] =
     "  width, address, sm, time_ns, cluster_rank, multicast, descriptor, coordinates, im2col_offsets "
     "FROM pushed AS s CROSS JOIN stored_launches AS l ON l.session_id = ?1 "
     "LEFT JOIN pushed_processes AS p ON p.id = l.process_id LEFT JOIN pushed_kernels AS k ON k.id = l.kernel_id "
-    "CROSS JOIN accesses AS a ON a.launch_id = l.id WHERE s.id = ?1 AND has_accesses ORDER BY l.process_id, l.seq";
+    "CROSS JOIN main.accesses AS a ON a.launch_id = l.id "
+    "WHERE s.id = ?1 AND has_accesses ORDER BY l.process_id, l.seq";
 
 static const char SESSIONS[] =
     "SELECT session, day, version, command, host, user, job_id, run_id, rank, collect, selection, start_ns, end_ns,"
@@ -105,9 +102,8 @@ int pushed_tables_select(sqlite3 *db, int64_t after_id, int count, bool with_acc
         "  command, host, user, job_id, run_id, rank, collect, selection, start_ns, end_ns, exit_status, signal, state,"
         "  launch_count, record_count, lost_record_count, stored_bytes"
         "  FROM stored_sessions AS s WHERE id > %lld AND id IN (SELECT id FROM sessions) ORDER BY id LIMIT %d;"
-        "INSERT INTO pushed_processes SELECT id, row_number() OVER (PARTITION BY session_id ORDER BY id) - 1, host, "
-        "pid,"
-        "  rank FROM stored_processes WHERE session_id IN (SELECT id FROM pushed);"
+        "INSERT INTO pushed_processes SELECT id, row_number() OVER (PARTITION BY session_id ORDER BY id) - 1,"
+        "  host, pid, rank FROM stored_processes WHERE session_id IN (SELECT id FROM pushed);"
         "INSERT INTO pushed_kernels SELECT id, hash_texts(mangled_name, variant), name, arch, registers"
         "  FROM stored_kernels",
         with_accesses, (long long)after_id, count);

@@ -235,3 +235,17 @@ def test_the_servers_refusals(user, trace, server):
     server.execute("ALTER TABLE gputrace.stored_memory_sites DROP COLUMN lanes")
     assert_refused(user.finish(start_push(user, server.url)), 1, "no column lanes")
     assert count(server, "stored_launches") == 0
+
+
+def test_a_server_that_would_only_queue_inserts_is_told_to_store_them(user, trace, server):
+    inserts = []
+
+    def have_the_setting_off(request):
+        if request.table:
+            inserts.append(request.path)
+            return 200, b""
+        return (200, b"early\t1\n") if b"wait_for_async_insert" in request.body else request.forward(server)
+
+    with Relay(have_the_setting_off) as relay:
+        push(user, relay.url)
+    assert inserts and all("&wait_for_async_insert=1&" in path for path in inserts)

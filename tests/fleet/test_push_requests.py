@@ -11,7 +11,7 @@ from fleet.clickhouse import PASSWORD, USER, Relay
 @pytest.fixture
 def push(user, daemons):
     daemons.private(user.database).trace()
-    variables = {"CLICKHOUSE_USER": USER, "CLICKHOUSE_PASSWORD": PASSWORD, "no_proxy": "*"}
+    variables = {"CLICKHOUSE_USER": USER, "CLICKHOUSE_PASSWORD": PASSWORD + "\r", "no_proxy": "*"}
     return lambda *words: user("push", *words, env=variables)
 
 

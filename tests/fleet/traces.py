@@ -53,9 +53,7 @@ def process_records(encode_chunk, seed):
         measured_launch(1, rng, device_id=1, thread_instructions=[seed + 1] * 32, probe_counters=[seed + 1]),
         m.launch(2, kernel_id=1, counts=m.ONE_WARP),
         m.launch(3, kernel_id=2, counts=m.ONE_WARP),
-        m.launch(
-            4, instrumented=False, skip_reason="not_selected", device_id=1, start_ns=1, end_ns=seed + 2
-        ),
+        m.launch(4, instrumented=False, skip_reason="not_selected", device_id=1, start_ns=1, end_ns=seed + 2),
         m.announce(5),
         m.positions(5, (0, 0, seed, 16, 0xFFFF)),
         m.diagnostic(launch_seq=1, message=ODD_TEXT, count=seed + 1),
