@@ -32,7 +32,6 @@ static const struct command_traits TRAITS[] = {
     { "sessions", .job_use = JOB_SELECTS_SESSIONS },
     { "export", .job_use = JOB_SELECTS_SESSIONS },
     { "push", .job_use = JOB_SELECTS_SESSIONS, .variable_prefix = "CLICKHOUSE_" },
-    { "push", .job_use = JOB_SELECTS_SESSIONS },
 };
 
 static char **command_words;
