@@ -67,6 +67,7 @@ REFUSED = {
     ): "jumps through a table",
     "constexpr int costs[] = { 1, 5, 7, 20 };\n" + hook("n += costs[pc() % 4];"): "not indexed at run time",
     hook("atomicAdd((unsigned *)4096, source(0));"): "An atomic on one address",
+    hook("".join(f'if (result() & {1 << bit}) GPUTRACE_EMIT("e", {bit});' for bit in range(7))): "split it",
     hook("__syncthreads();"): "it waits for other threads",
     hook("n += __match_any_sync(~0u, result());"): "of the warp's functions",
     hook("n += __reduce_add_sync(~0u, result());"): "of the warp's functions",
