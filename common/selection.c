@@ -256,6 +256,9 @@ int selection_settle(struct selection *selection, unsigned usual, struct failure
             return FAIL(why, -EINVAL, "%s (or %s) has no effect, as %s", option->flag, option->variable,
                         option->need->cure);
     }
+    if (selection->spaces == 1U << MEMORY_CONSTANT && !(collectors & COLLECT_MEMORY))
+        return FAIL(why, -EINVAL,
+                    "--space constant selects nothing, as accesses has no records of it; add memory to --collect");
     return 0;
 }
 

@@ -135,7 +135,7 @@ static void an_option_without_effect_is_refused_until_its_cure_is_taken(void **s
         { "space", "shared", "counts,values", "memory" },  { "space", "local", "warps", "accesses" },
         { "timestamps", NULL, "counts,memory", "values" }, { "on-full", "drop", "positions", "instructions" },
         { "max-size", "1G", "memory", "warps" },           { "kernel", "f", "timeline", "counts" },
-        { "blocks", "0", "timeline", "counts" },
+        { "blocks", "0", "timeline", "counts" },           { "space", "constant", "accesses", "memory" },
     };
     for (size_t i = 0; i < LENGTH_OF(CASES); i++) {
         start_afresh(state);

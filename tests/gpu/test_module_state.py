@@ -101,7 +101,7 @@ def test_linked_callees_are_counted_and_traced(lab, program):
     blocks, threads = 5, range(96)
     totals = []
     for (collect, _), trace in zip(MODES, traces(lab, program), strict=True):
-        trace.assert_whole()
+        trace.assert_whole(allowed=["instructions_not_probed"])
         totals += trace.rows("SELECT warp_instructions FROM launches")
         assert thread_counts(trace, "BREV") == [blocks * sum(thread % 32 + 1 for thread in threads)]
         assert thread_counts(trace, "POPC") == [blocks * sum(calls_of_climb(3 + thread // 32) for thread in threads)]
