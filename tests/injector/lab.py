@@ -63,6 +63,8 @@ class Lab:
         user.environment["LD_LIBRARY_PATH"] = str(self.double)
         # A report from UBSan must end the program, as one from ASan does.
         user.environment["UBSAN_OPTIONS"] = "halt_on_error=1:abort_on_error=1:print_stacktrace=1"
+        # GCC 12's leak check crashes on a loaded library's thread-local block, if that lands 16 bytes into a page.
+        user.environment["ASAN_OPTIONS"] = user.environment.get("ASAN_OPTIONS", "") + ":intercept_tls_get_addr=0"
         for cubin in programs.glob("*.cubin"):
             (self.folder / cubin.name).symlink_to(cubin)
 
