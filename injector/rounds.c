@@ -31,10 +31,14 @@ static bool can_finish(const struct launch *launch, int64_t idle_ns)
 {
     if (!launch->is_instrumented || !settings_stream())
         return true;
-    if (!launch->is_counted)
-        return idle_ns > UNKNOWN_RECORD_PATIENCE_NS;
     /* Workers deliver nothing while the daemon stalls. */
-    return launch_is_drained(launch) || idle_ns > RECORD_PATIENCE_NS + settings.stall_ms * NS_PER_MS;
+    if (idle_ns > RECORD_PATIENCE_NS + settings.stall_ms * NS_PER_MS)
+        return true;
+    if (launch->is_counted)
+        return launch_is_drained(launch);
+    /* On a busy machine, silence may only mean that the workers have not run. */
+    const struct channel *channel = launch->context->channel;
+    return idle_ns > UNKNOWN_RECORD_PATIENCE_NS && (!channel || channel_caught_up_ns(channel) > rounds.progress_ns);
 }
 
 static void finish_launches(int64_t idle_ns)

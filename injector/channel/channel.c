@@ -100,6 +100,11 @@ void channel_close(struct channel *channel)
         __atomic_store_n(&channel->rings[i].cursor->is_closed, 1, __ATOMIC_RELAXED);
 }
 
+int64_t channel_caught_up_ns(const struct channel *channel)
+{
+    return drain_caught_up_ns(channel->drain);
+}
+
 void channel_note_fault(struct channel *channel)
 {
     drain_note_writers_died(channel->drain);

@@ -15,6 +15,9 @@ void channel_describe(const struct channel *channel, struct twin_argument *argum
 /* Within a lap of each ring, warps stop writing to it, and count their records as capped. */
 void channel_close(struct channel *channel);
 
+/* As drain_caught_up_ns. */
+int64_t channel_caught_up_ns(const struct channel *channel);
+
 void channel_note_fault(struct channel *channel);
 
 /* For a context that has been destroyed, and has taken the driver's side of the channel with it. */

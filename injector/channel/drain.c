@@ -28,6 +28,7 @@ struct worker {
     struct access_codec *codec;
     struct access_batch batch;
     int64_t flushed_ns;
+    _Atomic int64_t caught_up_ns;
 
     struct access accesses[ACCESS_CHUNK_MAX_RECORDS];
     struct access_stamp stamps[ACCESS_CHUNK_MAX_RECORDS];
@@ -131,6 +132,8 @@ static void *work(void *argument)
         bool is_lull = now_ns - last_record_ns > LULL_NS;
         if (is_lull || now_ns - worker->flushed_ns > OLDEST_NS)
             flush_batch(worker);
+        if (is_lull)
+            worker->caught_up_ns = now_ns;
         if (!found)
             clock_sleep_ns(is_lull ? NS_PER_MS : 10 * NS_PER_US);
     }
@@ -179,6 +182,14 @@ int drain_start(struct ring *rings, uint32_t ring_count, drain_sink *sink, struc
     }
     *out = drain;
     return 0;
+}
+
+int64_t drain_caught_up_ns(const struct drain *drain)
+{
+    int64_t earliest_ns = INT64_MAX;
+    for (const struct worker *worker = drain->workers; worker < drain->workers + drain->worker_count; worker++)
+        earliest_ns = MIN(earliest_ns, worker->caught_up_ns);
+    return earliest_ns;
 }
 
 void drain_note_writers_died(struct drain *drain)

@@ -14,6 +14,9 @@ struct drain;
 /* Borrows the rings until drain_stop. */
 int drain_start(struct ring *rings, uint32_t ring_count, drain_sink *sink, struct drain **out, struct failure *why);
 
+/* Every record that could be read at this monotonic time has been handed over. */
+int64_t drain_caught_up_ns(const struct drain *drain);
+
 /* After a fault nothing more is written, so records that lie behind an unwritten one can be read. */
 void drain_note_writers_died(struct drain *drain);
 
