@@ -112,6 +112,11 @@ CUresult channel_deallocate(struct channel *channel)
     return driver.cuMemHostUnregister(channel->host);
 }
 
+int64_t channel_caught_up_ns(const struct channel *channel)
+{
+    return drain_caught_up_ns(channel->drain);
+}
+
 void channel_note_fault(struct channel *channel)
 {
     drain_note_writers_died(channel->drain);

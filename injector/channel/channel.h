@@ -21,6 +21,9 @@ void channel_retire(struct channel *channel);
 /* The context must be current and quiet. */
 CUresult channel_deallocate(struct channel *channel);
 
+/* As drain_caught_up_ns. */
+int64_t channel_caught_up_ns(const struct channel *channel);
+
 void channel_note_fault(struct channel *channel);
 
 /* After channel_deallocate, or for a context that has been destroyed, and has taken the driver's side of the channel
