@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -106,7 +106,7 @@ class Job:
 
     def ask(self, order: str) -> str:
         assert self.process.stdin and self.process.stdout
-        if self.process.poll() is None:
+        with suppress(BrokenPipeError):
             os.write(self.process.stdin.fileno(), f"{order}\n".encode())
         if not select.select([self.process.stdout], [], [], PATIENCE_S)[0]:
             self.abort()
