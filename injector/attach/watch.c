@@ -75,7 +75,8 @@ bool watch_stop(bool is_quiet)
     if (!forget_all())
         return false;
     hooks_remove();
-    if (is_quiet) {
+    /* It waits for the whole context, which would invalidate a capture that another thread has begun meanwhile. */
+    if (is_quiet && !streams_have_captured()) {
         clock_sleep_ns(RETURN_NS);
         cupti.cuptiFinalize();
     }
