@@ -81,7 +81,6 @@
     X(cuptiActivityGetNumDroppedRecords) \
     X(cuptiActivityRegisterCallbacks)    \
     X(cuptiEnableCallback)               \
-    X(cuptiFinalize)                     \
     X(cuptiGetGraphNodeId)               \
     X(cuptiGetResultString)              \
     X(cuptiSubscribe)                    \

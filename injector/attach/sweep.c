@@ -13,34 +13,32 @@ static bool needs_sweep(const struct context *context)
     return !context->has_faulted && (leftovers_remain(&context->leftovers) || context->stack_limit);
 }
 
-/* Returns whether it was seen with nothing running. */
-static bool sweep_context(struct context *context)
+static void sweep_context(struct context *context)
 {
     if (context->is_destroyed) {
         leftovers_release(&context->leftovers);
         context->stack_limit = 0;
-        return true;
+        return;
     }
-    if (context->has_faulted || (settings.mode == MODE_PAUSED && !needs_sweep(context)))
-        return false;
+    if (!needs_sweep(context))
+        return;
     AUTO(context_leave) struct context_visit visit = context_enter(context);
     if (!visit.is_inside || quiet_begin(&context->quiet, context->handle, NULL))
-        return false;
+        return;
     leftovers_unload_twins(&context->leftovers);
     leftovers_free_memory(&context->leftovers);
     stack_restore_limit(context);
     quiet_end(&context->quiet);
-    return true;
 }
 
 /* A thread that destroys a context pauses the collector too, so none goes while we are in it. */
-static bool sweep_contexts(bool *is_quiet)
+static bool sweep_contexts(void)
 {
     if (!collector_pause())
         return false;
     bool is_clean = execs_restore_all();
     for (struct context *context = contexts_first(); context && is_clean; context = context->next) {
-        *is_quiet &= sweep_context(context);
+        sweep_context(context);
         is_clean = !needs_sweep(context);
     }
     collector_resume();
@@ -51,8 +49,7 @@ enum sweep sweep_run(void)
 {
     if (streams_are_capturing())
         return SWEEP_NOT_TRIED;
-    bool is_quiet = true;
-    if (!sweep_contexts(&is_quiet))
+    if (!sweep_contexts())
         return SWEEP_FAILED;
-    return settings.mode == MODE_PAUSED || watch_stop(is_quiet) ? SWEEP_DONE : SWEEP_FAILED;
+    return settings.mode == MODE_PAUSED || watch_stop() ? SWEEP_DONE : SWEEP_FAILED;
 }

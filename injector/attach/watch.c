@@ -12,8 +12,6 @@
 
 /* Other threads' calls wait meanwhile. */
 static const int64_t STOP_PATIENCE_NS = 200 * NS_PER_MS;
-/* For the threads that we have just let go to return through CUPTI. */
-static const int64_t RETURN_NS = 2 * NS_PER_MS;
 
 static pthread_rwlock_t calls = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static atomic_bool is_on;
@@ -70,16 +68,12 @@ static bool forget_all(void)
     return !is_on;
 }
 
-bool watch_stop(bool is_quiet)
+/* CUPTI is not finalised: after that, a later attach makes the replays of an older graph fault. */
+bool watch_stop(void)
 {
     if (!forget_all())
         return false;
     hooks_remove();
-    /* It waits for the whole context, which would invalidate a capture that another thread has begun meanwhile. */
-    if (is_quiet && !streams_have_captured()) {
-        clock_sleep_ns(RETURN_NS);
-        cupti.cuptiFinalize();
-    }
     return true;
 }
 

@@ -12,11 +12,8 @@
 int watch_start(struct failure *why);
 bool watch_is_on(void);
 
-/*
- * From the exit callback of one of the program's calls, once no twin is left. CUPTI waits for the GPU as it is
- * finalised, so that is done only if all `is_quiet`. Returns false, and changes nothing, while other threads are busy.
- */
-bool watch_stop(bool is_quiet);
+/* Call once no twin is left. Returns false, and changes nothing, while other threads are busy. */
+bool watch_stop(void);
 
 /* Around the hooks of each call. Returns false, and they must not run, once the watch has stopped. */
 bool watch_enter(void);

@@ -44,9 +44,6 @@ bool stream_is_live(CUstream stream);
 
 /* Whether any stream is known to be in a capture, even one that began before we subscribed. */
 bool streams_are_capturing(void);
-
-/* Whether one has ever been seen. */
-bool streams_have_captured(void);
 void streams_forget(void);
 
 /* teardown.c */

@@ -20,8 +20,6 @@ static _Thread_local const struct context *own_stream_origin; /* Where this thre
 /* A capture began before we subscribed. The driver lists no streams, so this is known only once one is used. */
 static atomic_bool has_inherited_capture;
 
-static atomic_bool has_seen_capture;
-
 static int compare_streams(const void *one, const void *other)
 {
     return (one > other) - (one < other);
@@ -41,11 +39,6 @@ bool streams_are_capturing(void)
         if (context->quiet.captures && !context->is_destroyed)
             return true;
     return has_inherited_capture;
-}
-
-bool streams_have_captured(void)
-{
-    return has_seen_capture;
 }
 
 static void keep_stream(void *stream)
@@ -68,7 +61,6 @@ static bool shows_capture(CUstream stream)
 
 static void note_use_in_capture(void)
 {
-    has_seen_capture = true;
     if (settings.mode == MODE_IDLE && !streams_are_capturing())
         has_inherited_capture = true;
 }
@@ -93,7 +85,6 @@ bool stream_is_live(CUstream stream)
 
 static void add_origin(void)
 {
-    has_seen_capture = true;
     current.context->quiet.captures++;
     HOLD(&origins_lock);
     if (current.stream == CU_STREAM_PER_THREAD)

@@ -26,6 +26,8 @@ SMALL_JOBS = {
 }
 # Its warps, and the trips of each.
 BREVS = 16 * 1000
+# Of its graph.
+NODES = 3
 # These kernels wait, or race, and so do not repeat their counts.
 STEADY_COUNTS = """
     SELECT DISTINCT mangled_name, grid_x, grid_y, grid_z, warp_instructions, thread_instructions
@@ -127,8 +129,12 @@ def test_a_small_loop_has_the_counts_of_its_model(small, name, allowed):
 
 def test_a_graph_from_before_a_cold_attach_is_only_timed(small):
     job = small["old_graph"]
-    assert_ten_whole_sessions(job, ["graph"])
-    assert rows(job, "SELECT DISTINCT skip_reason, duration_ns > 0 FROM launches") == [("graph", 1)]
+    assert_ten_whole_sessions(job, ["graph", "times_lost"])
+    assert rows(job, "SELECT DISTINCT skip_reason FROM launches") == [("graph",)]
+    for untimed, timed in rows(
+        job, "SELECT sum(end_ns IS NULL), sum(duration_ns > 0) FROM launches GROUP BY session_id"
+    ):
+        assert untimed <= NODES < timed, "only the replay that runs at the detach lacks times"
     assert job.finish() == 0
 
 

@@ -126,12 +126,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 /* It waits for the GPU, and so must meet no capture and no kernel that waits for the program. */
 CUptiResult cuptiFinalize(void)
 {
-    if (!is_in_exit_callback)
-        double_report_misuse("CUPTI was finalised outside the exit callback of a call");
-    if (capture_conflict(context_current()))
-        double_report_misuse("CUPTI was finalised during a capture");
-    streams_wait_for_idle(context_current());
-    double_holdings.cupti_is_initialised = false;
+    double_report_misuse("CUPTI was finalised, which makes older graphs fault once it is used again");
     return CUPTI_SUCCESS;
 }
 
