@@ -20,7 +20,8 @@ static void sweep_context(struct context *context)
         context->stack_limit = 0;
         return;
     }
-    if (!needs_sweep(context))
+    /* Where CUPTI is let go next, the kernels that it was timing get to end first. */
+    if (context->has_faulted || (settings.mode == MODE_PAUSED && !needs_sweep(context)))
         return;
     AUTO(context_leave) struct context_visit visit = context_enter(context);
     if (!visit.is_inside || quiet_begin(&context->quiet, context->handle, NULL))

@@ -48,7 +48,7 @@ extern _Atomic bool double_fails_in_background;
 /* What has been asked for and not given back, by the program and the injector alike. */
 extern struct double_holdings {
     _Atomic int memories, modules, streams, events;
-    _Atomic bool has_subscriber, records_kernels, cupti_is_initialised;
+    _Atomic bool has_subscriber, records_kernels;
 } double_holdings;
 
 enum {

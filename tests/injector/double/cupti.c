@@ -26,7 +26,6 @@ static struct lent_buffer *buffers;
 static struct lent_buffer *filling;
 static uint64_t last_ticket;
 static size_t dropped_records;
-static _Thread_local bool is_in_exit_callback;
 
 #define MAY_FAIL()              \
     if (double_fails(__func__)) \
@@ -35,12 +34,8 @@ static _Thread_local bool is_in_exit_callback;
 static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     CUpti_CallbackFunc callback = subscriber_callback;
-    bool was_in_exit_callback = is_in_exit_callback;
-    is_in_exit_callback =
-        domain == CUPTI_CB_DOMAIN_DRIVER_API && ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_EXIT;
     if (callback && is_enabled[domain][id])
         callback(subscriber_data, domain, id, data);
-    is_in_exit_callback = was_in_exit_callback;
 }
 
 static int compare_names(const void *one, const void *other)
@@ -108,7 +103,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
     MAY_FAIL();
     if (subscriber_callback || (double_quirks & QUIRK_CUPTI_IS_TAKEN))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    double_holdings.has_subscriber = double_holdings.cupti_is_initialised = true;
+    double_holdings.has_subscriber = true;
     subscriber_data = userdata;
     subscriber_callback = callback;
     *subscriber = (CUpti_SubscriberHandle)is_enabled;
@@ -123,7 +118,6 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
     return CUPTI_SUCCESS;
 }
 
-/* It waits for the GPU, and so must meet no capture and no kernel that waits for the program. */
 CUptiResult cuptiFinalize(void)
 {
     double_report_misuse("CUPTI was finalised, which makes older graphs fault once it is used again");

@@ -40,8 +40,7 @@ CUresult print_holdings(const char *step)
     const struct double_holdings *held = &double_holdings;
     printf("memories %d, modules %d, records %d\n", held->memories, held->modules, held->records_kernels);
     if (!*step_word(step, "of", "").text)
-        printf("streams %d, events %d, subscriber %d, cupti %d\n", held->streams, held->events, held->has_subscriber,
-               held->cupti_is_initialised);
+        printf("streams %d, events %d, subscriber %d\n", held->streams, held->events, held->has_subscriber);
     return CUDA_SUCCESS;
 }
 
