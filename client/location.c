@@ -96,8 +96,12 @@ static void choose_default_database(struct location *location)
     const struct command_traits *traits = nodes_command_traits();
     if (*job_id && traits->records)
         return;
-    location->is_database_named = *job_id && traits->job_use == JOB_SELECTS_SESSIONS &&
-                                  !location->is_socket_an_option && access(location->database_path, F_OK) == 0;
+    bool has_folder = *job_id && !location->is_socket_an_option && access(location->database_path, F_OK) == 0;
+    if (has_folder && traits->removes)
+        cli_misuse("this job's sessions are in the folder %s, from which none can be removed: delete its files, or "
+                   "name another database with --db or --socket",
+                   location->database_path);
+    location->is_database_named = has_folder && traits->job_use == JOB_SELECTS_SESSIONS;
     if (!location->is_database_named)
         strncpy(location->database_path, DEFAULT_DATABASE, sizeof location->database_path);
 }

@@ -25,6 +25,8 @@ static const struct command_traits TRAITS[] = {
     { "run", .records = true, .lasts = true },
     { "attach", .records = true, .lasts = true, .job_use = JOB_SELECTS_NODES, .local_job_option = "--local-job" },
     { "replay", .records = true },
+    { "rm", .removes = true },
+    { "prune", .removes = true },
     { "ps", .job_use = JOB_SELECTS_NODES },
     { "top", .lasts = true, .job_use = JOB_SELECTS_NODES },
     { "status", .job_use = JOB_SELECTS_NODES },

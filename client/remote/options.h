@@ -11,6 +11,7 @@ struct command_traits {
     const char *name;
     bool records;     /* Its --db is on the origin, and the traces are brought to it. */
     bool lasts;       /* All nodes must be at it together. */
+    bool removes;     /* It must not guess between a job's folder and another database. */
     bool reads_input; /* If an argument is "-". */
     enum {
         JOB_IS_REFUSED,

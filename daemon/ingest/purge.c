@@ -78,15 +78,20 @@ static int find_aged(struct store *store, struct purge *purge, int64_t *id)
     return err;
 }
 
+/* It spares the newest session, the one that ended last, and the ranks that ran beside either. */
 static int find_surplus(struct store *store, uint64_t keep_bytes, int64_t *id)
 {
-    return STORE_RUN(store, id,
-                     "SELECT id FROM stored_sessions WHERE state != 'running'"
-                     "  AND id < (SELECT max(id) FROM stored_sessions)"
-                     "  AND (SELECT (page_count - freelist_count) * page_size"
-                     "       FROM pragma_page_count, pragma_freelist_count, pragma_page_size) > ? "
-                     "ORDER BY id LIMIT 1",
-                     sql_id((int64_t)keep_bytes));
+    return STORE_RUN(
+        store, id,
+        "WITH latest AS MATERIALIZED (SELECT * FROM stored_sessions WHERE id IN ("
+        "  (SELECT max(id) FROM stored_sessions),"
+        "  (SELECT id FROM stored_sessions ORDER BY end_ns DESC, id DESC LIMIT 1)))"
+        "SELECT id FROM stored_sessions AS s WHERE state != 'running' AND NOT EXISTS ("
+        "  SELECT 1 FROM latest AS l WHERE l.id = s.id OR (l.run_id = s.run_id AND l.start_ns <= s.end_ns))"
+        "  AND (SELECT (page_count - freelist_count) * page_size"
+        "       FROM pragma_page_count, pragma_freelist_count, pragma_page_size) > ? "
+        "ORDER BY id LIMIT 1",
+        sql_id((int64_t)keep_bytes));
 }
 
 /* Leaves `id` 0 when there is none left. */

@@ -143,3 +143,22 @@ def test_status_names_the_database_and_counts_its_sessions(user, daemon):
 def test_status_says_where_the_first_run_would_go(user):
     assert f"{user.folder}{os.sep}gputrace.db" in user.output("status")
     assert user.files() == []
+
+
+def test_rm_last_takes_only_ranks_that_ran_at_once(user, daemon):
+    for rank, start_ns in enumerate([1000, 20000]):
+        daemon.trace(run_id="mpi/4", rank=rank, start_ns=start_ns)
+    result = user("rm", "last")
+    assert (result.returncode, "did not all run at once" in result.stderr) == (1, True)
+    for rank in range(2):
+        daemon.trace(run_id="77.0", rank=rank)
+    assert listed(user, "rm", "last") == [3, 4]
+    assert daemon.query("SELECT id FROM sessions ORDER BY id") == [(1,), (2,)]
+
+
+def test_rm_in_a_job_does_not_take_another_database_for_its_folder(user, daemon):
+    daemon.trace()
+    (user.folder / "gputrace-77").mkdir()
+    result = user("rm", "1", env={"SLURM_JOB_ID": "77"})
+    assert (result.returncode, "gputrace-77/" in result.stderr) == (2, True)
+    assert daemon.query("SELECT id FROM sessions") == [(1,)]

@@ -161,3 +161,13 @@ def test_a_message_that_swells_when_unpacked_is_refused(daemons):
     events = b"\x0a\x00" * (3 << 20)
     process = service.start_process(service.start_session())
     assert "over 128 MiB" in process.refusal(wire.encode("Envelope", {"timeline": events}))
+
+
+def test_retention_by_size_spares_every_rank_of_the_last_run(daemons, large):
+    service = daemons.service()
+    service.trace(*streamed(large, 2))
+    for rank in range(3):
+        service.trace(*streamed(large, 2), run_id="77.0", rank=rank)
+    reload(service, "keep-size = 1K")
+    service.await_line("retention removed 1 ")
+    assert service.query("SELECT rank FROM sessions ORDER BY id") == [(0,), (1,), (2,)]

@@ -221,3 +221,16 @@ def test_refusals_make_and_change_no_file(user, pair):
     assert_refused(user("merge", "-o", "a.db"), 2, "to read")
     assert user.files() == ["a.db", "b.db", "empty", "notes"]
     assert (user.folder / "notes").read_text() == "mine"
+
+
+def test_a_partly_removed_copy_gives_way_to_the_whole_one(user, running):
+    running.program.end_process()
+    running.launcher.end_session()
+    snapshot(running.database, user.folder / "part.db")
+    with closing(sqlite3.connect(user.folder / "part.db")) as db, db:
+        db.execute(
+            "INSERT INTO stored_diagnostics (session_id, severity, cause, count, message)"
+            " VALUES (1, 'error', 'partly_removed', 1, '')"
+        )
+    assert merge(user, "part.db", "live.db", "part.db") == "1 session added, 1 updated, 1 already there"
+    assert contents(user.database) == contents(running.database)
