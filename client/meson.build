@@ -73,6 +73,7 @@ gputrace = executable(
   'export/output.c',
   'export/statement.c',
   'merge/copier.c',
+  'merge/kernel_code.c',
   'merge/merge.c',
   'merge/renumbering.c',
   'merge/tables.c',

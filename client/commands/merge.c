@@ -93,12 +93,15 @@ static void say_outcome(const struct merge_output *output, int left_out)
 {
     AUTO(free)
     char *lack = left_out ? cli_format("; %s left out", units_count(left_out, "input", "inputs").text) : NULL;
+    int64_t kernels = output->tally.improved_kernels;
+    AUTO(free)
+    char *gain = kernels ? cli_format("; %s gained symbols", units_count(kernels, "kernel", "kernels").text) : NULL;
     if (node_role()->trace_path)
         cli_say("%s to bring home%s", units_count(output->tally.added, "session", "sessions").text, lack ?: "");
     else
-        cli_say("%s: %s added, %" PRId64 " updated, %" PRId64 " already there%s", output->path,
+        cli_say("%s: %s added, %" PRId64 " updated, %" PRId64 " already there%s%s", output->path,
                 units_count(output->tally.added, "session", "sessions").text, output->tally.updated,
-                output->tally.unchanged, lack ?: "");
+                output->tally.unchanged, gain ?: "", lack ?: "");
 }
 
 static int merge_main(int argc, char **argv)

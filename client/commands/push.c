@@ -94,11 +94,12 @@ static int push_main(int argc, char **argv)
     struct failure why;
     if (push(&arguments, &tally, &why) != 0)
         return cli_fail(EXIT_FAILURE, &why);
+    AUTO(free) char *lines = tally.given_lines ? cli_format(" (%" PRId64 " gained lines)", tally.given_lines) : NULL;
     AUTO(free) char *running = tally.running ? cli_format(", %" PRId64 " still running", tally.running) : NULL;
     AUTO(free) char *failed = tally.failed ? cli_format(", %" PRId64 " left out", tally.failed) : NULL;
-    cli_say("%s: %s pushed (%s, %s), %" PRId64 " already there%s%s", arguments.address.server,
+    cli_say("%s: %s pushed (%s, %s), %" PRId64 " already there%s%s%s", arguments.address.server,
             units_count(tally.pushed, "session", "sessions").text, units_count(tally.rows, "row", "rows").text,
-            units_size((double)tally.bytes).text, tally.unchanged, running ?: "", failed ?: "");
+            units_size((double)tally.bytes).text, tally.unchanged, lines ?: "", running ?: "", failed ?: "");
     return tally.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

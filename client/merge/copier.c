@@ -26,8 +26,7 @@ static struct table_copier *find_table(struct copier *copier, const char *name)
     return NULL;
 }
 
-/* Takes `sql`. */
-static int prepare(struct copier *copier, sqlite3 *db, char *sql, sqlite3_stmt **out)
+int copier_prepare(struct copier *copier, sqlite3 *db, char *sql, sqlite3_stmt **out)
 {
     int result = sqlite3_prepare_v2(db, sql, -1, out, NULL);
     free(sql);
@@ -44,7 +43,7 @@ static int prepare_table(struct copier *copier, struct table_copier *copy, const
 {
     *copy = (struct table_copier){ .table = table, .id_column = -1 };
     AUTO(sqlite3_finalize) sqlite3_stmt *columns = NULL;
-    int err = prepare(copier, copier->into, cli_format("%s", COLUMNS), &columns);
+    int err = copier_prepare(copier, copier->into, cli_format("%s", COLUMNS), &columns);
     if (err)
         return err;
     sqlite3_bind_text(columns, 1, table->name, -1, SQLITE_STATIC);
@@ -66,10 +65,10 @@ static int prepare_table(struct copier *copier, struct table_copier *copy, const
                        ? cli_format("SELECT %s FROM %s WHERE %s", names ?: "*", table->name, table->condition)
                        : cli_format("SELECT %s FROM %s WHERE id IN (SELECT id FROM %s WHERE %s) ORDER BY id", names,
                                     table->name, table->name, table->condition);
-    return prepare(copier, copier->from, select, &copy->select)
-               ?: prepare(copier, copier->into, cli_format("INSERT INTO %s VALUES (%s)", table->name, parameters ?: ""),
+    return copier_prepare(copier, copier->from, select, &copy->select)
+               ?: copier_prepare(copier, copier->into, cli_format("INSERT INTO %s VALUES (%s)", table->name, parameters ?: ""),
                           &copy->insert)
-               ?: prepare(copier, copier->into, cli_format("%s", table->match ?: ""), &copy->match);
+               ?: copier_prepare(copier, copier->into, cli_format("%s", table->match ?: ""), &copy->match);
 }
 
 /* Gives the current row's column to `statement`, as its parameter number `place`. */
@@ -145,8 +144,7 @@ static int copy_rows(struct copier *copier, struct table_copier *copy, int64_t o
     return sqlite3_reset(copy->select) == SQLITE_OK || err ? err : copier_explain(copier, copier->from);
 }
 
-/* The first of the owner's tables gets `new_id`. */
-static int copy_owned(struct copier *copier, enum row_owner owner, int64_t owner_id, int64_t new_id)
+int copier_copy_owned(struct copier *copier, enum row_owner owner, int64_t owner_id, int64_t new_id)
 {
     int err = 0;
     for (size_t i = 0; i < MERGED_TABLE_COUNT && !err; i++) {
@@ -161,28 +159,15 @@ static int copy_owned(struct copier *copier, enum row_owner owner, int64_t owner
 static int delete_rows(struct copier *copier, const struct merged_table *table, int64_t owner_id)
 {
     AUTO(sqlite3_finalize) sqlite3_stmt *deletion = NULL;
-    int err =
-        prepare(copier, copier->into, cli_format("DELETE FROM %s WHERE %s", table->name, table->condition), &deletion);
+    int err = copier_prepare(copier, copier->into, cli_format("DELETE FROM %s WHERE %s", table->name, table->condition),
+                             &deletion);
     if (err)
         return err;
     sqlite3_bind_int64(deletion, 1, owner_id);
     return sqlite3_step(deletion) == SQLITE_DONE ? 0 : copier_explain(copier, copier->into);
 }
 
-/* Both files' rows for a kernel are about the same code. Those with more source text, lines or SASS text are kept. */
-static const char CODE_WORTH[] =
-    "SELECT (SELECT count(*) FROM stored_source_lines WHERE kernel_id = ?1) * 8"
-    "  + EXISTS (SELECT 1 FROM stored_source_files WHERE kernel_id = ?1) * 4"
-    "  + ifnull((SELECT 1 + (sass IS NOT NULL) FROM stored_instructions WHERE kernel_id = ?1 LIMIT 1), 0)";
-
-static int weigh_code(struct copier *copier, sqlite3_stmt *worth, int64_t kernel_id, int64_t *out)
-{
-    sqlite3_bind_int64(worth, 1, kernel_id);
-    *out = sqlite3_step(worth) == SQLITE_ROW ? sqlite3_column_int64(worth, 0) : 0;
-    return sqlite3_reset(worth) == SQLITE_OK ? 0 : copier_explain(copier, sqlite3_db_handle(worth));
-}
-
-static int delete_owned(struct copier *copier, enum row_owner owner, int64_t owner_id)
+int copier_delete_owned(struct copier *copier, enum row_owner owner, int64_t owner_id)
 {
     int err = 0;
     for (size_t i = MERGED_TABLE_COUNT; i-- && !err;)
@@ -191,36 +176,23 @@ static int delete_owned(struct copier *copier, enum row_owner owner, int64_t own
     return err;
 }
 
-static int copy_better_code(struct copier *copier)
-{
-    AUTO(sqlite3_finalize) sqlite3_stmt *kernels = NULL;
-    AUTO(sqlite3_finalize) sqlite3_stmt *offered_worth = NULL;
-    AUTO(sqlite3_finalize) sqlite3_stmt *held_worth = NULL;
-    int err = prepare(copier, copier->from, cli_format("SELECT id FROM stored_kernels"), &kernels)
-                  ?: prepare(copier, copier->from, cli_format("%s", CODE_WORTH), &offered_worth)
-                         ?: prepare(copier, copier->into, cli_format("%s", CODE_WORTH), &held_worth);
-    while (!err && sqlite3_step(kernels) == SQLITE_ROW) {
-        int64_t id = sqlite3_column_int64(kernels, 0), offered = 0, held = 0;
-        int64_t held_id = renumbering_find(&find_table(copier, "stored_kernels")->ids, id);
-        err = weigh_code(copier, offered_worth, id, &offered) ?: weigh_code(copier, held_worth, held_id, &held);
-        if (!err && offered > held)
-            err = (held ? delete_owned(copier, OWNER_KERNEL, held_id) : 0) ?: copy_owned(copier, OWNER_KERNEL, id, 0);
-    }
-    return err || sqlite3_reset(kernels) == SQLITE_OK ? err : copier_explain(copier, copier->from);
-}
-
 int copier_copy_shared(struct copier *copier)
 {
     int err = 0;
     for (size_t i = 0; i < MERGED_TABLE_COUNT && !err; i++)
         err = prepare_table(copier, &copier->tables[i], &MERGED_TABLES[i]);
-    return err ?: copy_owned(copier, OWNER_FILE, 0, 0) ?: copy_better_code(copier);
+    return err ?: copier_copy_owned(copier, OWNER_FILE, 0, 0);
+}
+
+int64_t copier_find_kernel(struct copier *copier, int64_t id)
+{
+    return renumbering_find(&find_table(copier, "stored_kernels")->ids, id);
 }
 
 int copier_copy_session(struct copier *copier, int64_t id, int64_t replaced_id)
 {
-    int err = replaced_id ? delete_owned(copier, OWNER_SESSION, replaced_id) : 0;
-    return err ?: copy_owned(copier, OWNER_SESSION, id, replaced_id);
+    int err = replaced_id ? copier_delete_owned(copier, OWNER_SESSION, replaced_id) : 0;
+    return err ?: copier_copy_owned(copier, OWNER_SESSION, id, replaced_id);
 }
 
 void copier_release(struct copier *copier)

@@ -28,8 +28,20 @@ struct copier {
 /* Copies the devices, kernels and layouts that the output lacks. It must come before any session. */
 int copier_copy_shared(struct copier *copier);
 
+/* The output's id of one of the input's kernels. */
+int64_t copier_find_kernel(struct copier *copier, int64_t id);
+
+/* Copies the rows of the input's `owner_id`. The first of the owner's tables gets `new_id`, unless that is 0. */
+int copier_copy_owned(struct copier *copier, enum row_owner owner, int64_t owner_id, int64_t new_id);
+
+/* Deletes the rows of the output's `owner_id`. */
+int copier_delete_owned(struct copier *copier, enum row_owner owner, int64_t owner_id);
+
 /* The copy takes the place and the id of the output's session `replaced_id`, unless that is 0. */
 int copier_copy_session(struct copier *copier, int64_t id, int64_t replaced_id);
+
+/* Takes `sql`. */
+int copier_prepare(struct copier *copier, sqlite3 *db, char *sql, sqlite3_stmt **out);
 
 /* Describes the last error of `db`, which is one of the two. */
 int copier_explain(struct copier *copier, sqlite3 *db);

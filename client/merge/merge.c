@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/merge/copier.h"
+#include "client/merge/kernel_code.h"
 #include "client/merge/progress.h"
 
 /* In a hung launch, only the positions move on. */
@@ -24,7 +25,6 @@ enum stage_column {
 
 struct merge {
     struct copier *copier;
-    bool has_shared_rows;
     struct merge_tally tally;
 };
 
@@ -52,10 +52,8 @@ static int mark_abandoned(struct copier *copier, int64_t id, const unsigned char
 
 static int copy_session(struct merge *merge, int64_t id, int64_t replaced_id)
 {
-    int err = merge->has_shared_rows ? 0 : copier_copy_shared(merge->copier);
-    merge->has_shared_rows = true;
     ++*(replaced_id ? &merge->tally.updated : &merge->tally.added);
-    return err ?: copier_copy_session(merge->copier, id, replaced_id);
+    return copier_copy_session(merge->copier, id, replaced_id);
 }
 
 static int merge_session(struct merge *merge, sqlite3_stmt *offered, sqlite3_stmt *held)
@@ -87,7 +85,8 @@ static int merge_sessions(struct merge *merge)
         return copier_explain(copier, copier->from);
     if (sqlite3_prepare_v2(copier->into, SESSION_STAGE "WHERE uuid = ?", -1, &held, NULL) != SQLITE_OK)
         return copier_explain(copier, copier->into);
-    int err = 0;
+    /* Even if it has every session, since `gputrace symbols` adds to the kernels of one that has ended. */
+    int err = copier_copy_shared(copier) ?: kernel_code_merge(copier, &merge->tally.improved_kernels);
     while (!err && sqlite3_step(offered) == SQLITE_ROW)
         err = merge_session(merge, offered, held);
     return err || sqlite3_reset(offered) == SQLITE_OK ? err : copier_explain(copier, copier->from);

@@ -18,6 +18,7 @@ struct merge_tally {
     int64_t added;
     int64_t updated; /* They were still running when first merged. */
     int64_t unchanged;
+    int64_t improved_kernels; /* They gained source lines or SASS text. */
 };
 
 /* Merges many files into one. Starts zeroed but for `path`, which is created once there is a file to merge. */

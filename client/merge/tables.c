@@ -2,6 +2,7 @@
 #include "client/merge/tables.h"
 
 #define OF_KERNEL OWNER_KERNEL, "kernel_id = ?1", NULL
+#define OF_LINES OWNER_LINES, "kernel_id = ?1", NULL
 #define OF_SESSION OWNER_SESSION, "session_id = ?1", NULL
 #define OF_PARENT(column, table) OWNER_SESSION, column " IN (SELECT id FROM " table " WHERE session_id = ?1)", NULL
 #define OF_PROCESS OF_PARENT("process_id", "stored_processes")
@@ -32,9 +33,9 @@ const struct merged_table MERGED_TABLES[] = {
     { "stored_kernels", OWNER_FILE, "TRUE", MATCH_KERNEL },
     { "stored_layouts", OWNER_FILE, "TRUE", MATCH_LAYOUT },
     { "stored_instructions", OF_KERNEL },
-    { "stored_frames", OF_KERNEL },
-    { "stored_source_files", OF_KERNEL },
-    { "stored_source_lines", OF_KERNEL },
+    { "stored_frames", OF_LINES },
+    { "stored_source_files", OF_LINES },
+    { "stored_source_lines", OF_LINES },
     { "stored_basic_blocks", OF_KERNEL },
     { "stored_edges", OF_KERNEL },
     { "stored_sessions", OWNER_SESSION, "id = ?1", NULL },

@@ -6,6 +6,7 @@
 enum row_owner {
     OWNER_FILE, /* All sessions share them. */
     OWNER_KERNEL,
+    OWNER_LINES, /* A kernel's too, but they can come later and be replaced. */
     OWNER_SESSION,
 };
 

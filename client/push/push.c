@@ -20,8 +20,11 @@ struct outgoing_session {
     int64_t id;
     char uuid[UUID_DIGITS + 1];
     uint64_t revision;
+    uint64_t lines_revision;
     uint64_t version;
     bool is_wanted;
+    bool is_there;       /* As it is here, or in a later state. */
+    bool has_new_lines;  /* It is there, with fewer source lines. */
     int64_t stored_rows; /* Of the table that is being sent. */
 };
 
@@ -56,6 +59,7 @@ static void add_to_group(struct push *push, sqlite3_stmt *row)
         *session = (struct outgoing_session){ .id = id,
                                               .revision = sqlite3_column_int64(row, 2),
                                               .version = sqlite3_column_int64(row, 3),
+                                              .lines_revision = sqlite3_column_int64(row, 5),
                                               .is_wanted = true };
         memcpy(session->uuid, uuid, sizeof session->uuid);
     }
@@ -63,7 +67,8 @@ static void add_to_group(struct push *push, sqlite3_stmt *row)
 
 static int list_group(struct push *push)
 {
-    static const char LIST[] = "SELECT id, session, revision, version, state = 'running' FROM pushed ORDER BY id";
+    static const char LIST[] =
+        "SELECT id, session, revision, version, state = 'running', lines_revision FROM pushed ORDER BY id";
     AUTO(sqlite3_finalize) sqlite3_stmt *list = NULL;
     push->group_size = 0;
     if (pushed_tables_select(push->db, push->last_listed_id, GROUP_SESSIONS, push->with_accesses) != SQLITE_OK ||
@@ -74,21 +79,32 @@ static int list_group(struct push *push)
     return sqlite3_reset(list) == SQLITE_OK ? 0 : database_explain_error(push->db, "read", push->why);
 }
 
+static bool is_asked_about(const struct outgoing_session *session, enum pushed_table_id table)
+{
+    return session->is_wanted || (session->is_there && table == PUSHED_MEMORY_SITES);
+}
+
+static void note_rows(struct outgoing_session *session, enum pushed_table_id table, uint64_t number, int64_t rows)
+{
+    if (table == PUSHED_SESSIONS) {
+        session->is_there = number >= session->version;
+        session->is_wanted = !session->is_there;
+        return;
+    }
+    uint64_t revision = table == PUSHED_MEMORY_SITES ? session->lines_revision : session->revision;
+    if (number == revision)
+        session->stored_rows = rows;
+    session->has_new_lines |= session->is_there && number < revision;
+}
+
 /* A line has a uuid, a revision or version, and how many rows have both. */
 static void note_stored(struct push *push, enum pushed_table_id table, char *line)
 {
     const char *uuid = strsep(&line, "\t");
     uint64_t number = strtoull(strsep(&line, "\t") ?: "", NULL, 10);
-    for (struct outgoing_session *session = push->group; line && session < push->group + push->group_size; session++) {
-        if (!session->is_wanted || strcmp(session->uuid, uuid) != 0)
-            continue;
-        if (table != PUSHED_SESSIONS && number == session->revision)
-            session->stored_rows = strtoll(line, NULL, 10);
-        if (table == PUSHED_SESSIONS && number >= session->version) {
-            session->is_wanted = false;
-            push->tally->unchanged++;
-        }
-    }
+    for (struct outgoing_session *session = push->group; line && session < push->group + push->group_size; session++)
+        if (is_asked_about(session, table) && !strcmp(session->uuid, uuid))
+            note_rows(session, table, number, strtoll(line, NULL, 10));
 }
 
 static int ask_what_is_stored(struct push *push, enum pushed_table_id table)
@@ -96,7 +112,7 @@ static int ask_what_is_stored(struct push *push, enum pushed_table_id table)
     char uuids[GROUP_SESSIONS * (UUID_DIGITS + 3) + 1] = "", *end = uuids;
     for (struct outgoing_session *session = push->group; session < push->group + push->group_size; session++) {
         session->stored_rows = 0;
-        if (session->is_wanted)
+        if (is_asked_about(session, table))
             end = stpcpy(stpcpy(stpcpy(end, ",'"), session->uuid), "'");
     }
     if (end == uuids)
@@ -119,10 +135,11 @@ static int send_table(struct push *push, enum pushed_table_id table)
         return 0;
     int err = ask_what_is_stored(push, table);
     for (struct outgoing_session *session = push->group; !err && session < push->group + push->group_size; session++) {
-        err = session->is_wanted ? upload_session(upload, session->id, session->stored_rows, push->why) : 0;
+        bool is_sent = session->is_wanted || (session->has_new_lines && table == PUSHED_MEMORY_SITES);
+        err = is_sent ? upload_session(upload, session->id, session->stored_rows, push->why) : 0;
         if (err == -EBADMSG) {
             leave_out(push, session->id, push->why->message);
-            session->is_wanted = false;
+            session->is_wanted = session->is_there = session->has_new_lines = false;
             err = 0;
         }
     }
@@ -144,8 +161,11 @@ static int push_group(struct push *push)
     int err = execute(push, "BEGIN") ?: list_group(push) ?: ask_what_is_stored(push, PUSHED_SESSIONS);
     for (enum pushed_table_id table = 0; table < PUSHED_TABLE_COUNT && !err; table++)
         err = send_table(push, table);
-    for (size_t i = 0; i < push->group_size && !err; i++)
+    for (size_t i = 0; i < push->group_size && !err; i++) {
         push->tally->pushed += push->group[i].is_wanted;
+        push->tally->unchanged += push->group[i].is_there;
+        push->tally->given_lines += push->group[i].has_new_lines;
+    }
     sqlite3_exec(push->db, "ROLLBACK", NULL, NULL, NULL);
     return err;
 }

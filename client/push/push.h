@@ -10,6 +10,7 @@
 struct push_tally {
     int64_t pushed;
     int64_t unchanged;
+    int64_t given_lines; /* Of those. */
     int64_t running;
     int64_t failed; /* Each is named on stderr. */
     int64_t rows;

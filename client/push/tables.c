@@ -6,7 +6,8 @@
 #include "client/merge/progress.h"
 
 #define OF_SESSION "s.session, s.day, s.revision, "
-#define OF_PROCESS OF_SESSION "s.user, s.job_id, s.run_id, p.process, p.host, p.pid, p.rank, "
+#define WHOSE "s.user, s.job_id, s.run_id, p.process, p.host, p.pid, p.rank, "
+#define OF_PROCESS OF_SESSION WHOSE
 #define OF_KERNEL "k.hash AS kernel_id, k.name AS kernel_name, "
 #define SUM_IF_KNOWN(column) ", iif(count(" column ") = count(*), sum(" column "), NULL) AS " column
 
@@ -24,7 +25,7 @@ static const char LAUNCHES[] =
 
 /* A process that measured a kernel in two ways has two rows for an instruction, which become one. */
 #define SUMS_OF(view)                                                                                             \
-    " FROM pushed AS s CROSS JOIN main." view " AS v ON v.session_id = ?1 "                                       \
+    " FROM pushed AS s CROSS JOIN " view " AS v ON v.session_id = ?1 "                                            \
     "LEFT JOIN pushed_processes AS p ON p.id = v.process_id LEFT JOIN pushed_kernels AS k ON k.id = v.kernel_id " \
     "WHERE s.id = ?1 "
 
@@ -32,10 +33,12 @@ static const char LAUNCHES[] =
 static const char INSTRUCTION_COUNTS[] =
     "SELECT " OF_PROCESS OF_KERNEL "pc, opcode, sum(launches) AS launches, sum(warp_count) AS warp_count,"
     "  sum(thread_count) AS thread_count" SUM_IF_KNOWN("enabled_warp_count") SUM_IF_KNOWN("enabled_thread_count")
-    SUMS_OF("instruction_counts") "GROUP BY p.process, k.hash, pc ORDER BY p.process, k.hash, pc";
+    SUMS_OF("main.instruction_counts") "GROUP BY p.process, k.hash, pc ORDER BY p.process, k.hash, pc";
 
+/* The file's own view lacks the lines that were only worked out for this command. */
 static const char MEMORY_SITES[] =
-    "SELECT " OF_PROCESS OF_KERNEL "pc, opcode, file, line, space, kind, width, sum(launches) AS launches,"
+    "SELECT s.session, s.day, s.lines_revision AS revision, " WHOSE OF_KERNEL
+    "pc, opcode, file, line, space, kind, width, sum(launches) AS launches,"
     "  sum(requests) AS requests, sum(lanes) AS lanes" SUM_IF_KNOWN("bytes") SUM_IF_KNOWN("sectors")
     SUM_IF_KNOWN("ideal_sectors") SUM_IF_KNOWN("wavefronts") SUM_IF_KNOWN("ideal_wavefronts")
     SUMS_OF("memory_sites") "GROUP BY p.process, k.hash, pc, space, kind ORDER BY p.process, k.hash, pc, space, kind";
@@ -69,6 +72,10 @@ const struct pushed_table PUSHED_TABLES[] = {
     [PUSHED_SESSIONS] = { "stored_sessions", SESSIONS },
 };
 
+/* Grows with the session's revision, and then with its kernels that have lines. An ended session's starts at 2^60 too.
+ */
+#define LINES_REVISION "(min(revision, 1 << 44) << 16) + min(kernels_with_lines, 65535)"
+
 static void hash_texts(sqlite3_context *context, int count, sqlite3_value **texts)
 {
     uint64_t hash = 0;
@@ -84,9 +91,11 @@ int pushed_tables_create(sqlite3 *db)
     static const char TABLES[] =
         "CREATE TEMP TABLE pushed (id INTEGER PRIMARY KEY, session, day, revision, has_accesses, command, host, user,"
         "  job_id, run_id, rank, collect, selection, start_ns, end_ns, exit_status, signal, state, launch_count,"
-        "  record_count, lost_record_count, stored_bytes, version AS (2 * revision + has_accesses));"
+        "  record_count, lost_record_count, stored_bytes, kernels_with_lines,"
+        "  version AS (2 * revision + has_accesses), lines_revision AS (" LINES_REVISION "));"
         "CREATE TEMP TABLE pushed_processes (id INTEGER PRIMARY KEY, process, host, pid, rank);"
-        "CREATE TEMP TABLE pushed_kernels (id INTEGER PRIMARY KEY, hash, name, arch, registers)";
+        "CREATE TEMP TABLE pushed_kernels (id INTEGER PRIMARY KEY, hash, name, arch, registers);"
+        "CREATE TEMP TABLE lined_kernels (id INTEGER PRIMARY KEY)";
     return sqlite3_create_function(db, "hash_texts", -1, SQLITE_UTF8, NULL, hash_texts, NULL, NULL)
                ?: sqlite3_exec(db, TABLES, NULL, NULL, NULL);
 }
@@ -95,12 +104,14 @@ int pushed_tables_select(sqlite3 *db, int64_t after_id, int count, bool with_acc
 {
     /* `day` stays within what a Date holds. Chunks of kind 1 are accesses. */
     char *sql = sqlite3_mprintf(
-        "DELETE FROM pushed; DELETE FROM pushed_processes; DELETE FROM pushed_kernels;"
+        "DELETE FROM pushed; DELETE FROM pushed_processes; DELETE FROM pushed_kernels; DELETE FROM lined_kernels;"
+        "INSERT INTO lined_kernels SELECT DISTINCT kernel_id FROM source_files;"
         "INSERT INTO pushed SELECT id, uuid, max(0, min(start_ns / 86400000000000, 49000)), " SESSION_PROGRESS ","
         "  CASE WHEN %d AND record_count THEN EXISTS (SELECT 1 FROM stored_launches AS l CROSS JOIN stored_chunks"
         "    ON launch_id = l.id WHERE session_id = s.id AND kind = 1) ELSE 0 END,"
         "  command, host, user, job_id, run_id, rank, collect, selection, start_ns, end_ns, exit_status, signal, state,"
-        "  launch_count, record_count, lost_record_count, stored_bytes"
+        "  launch_count, record_count, lost_record_count, stored_bytes,"
+        "  (SELECT count(DISTINCT kernel_id) FROM stored_totals WHERE session_id = s.id AND kernel_id IN lined_kernels)"
         "  FROM stored_sessions AS s WHERE id > %lld AND id IN (SELECT id FROM sessions) ORDER BY id LIMIT %d;"
         "INSERT INTO pushed_processes SELECT id, row_number() OVER (PARTITION BY session_id ORDER BY id) - 1,"
         "  host, pid, rank FROM stored_processes WHERE session_id IN (SELECT id FROM pushed);"

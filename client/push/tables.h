@@ -32,6 +32,7 @@ int pushed_tables_create(sqlite3 *db);
 
 /*
  * Readies the queries for the first `count` sessions after `after_id`, and lists those in temp.pushed: `id`, `state`,
- * `session`, which is the uuid, and the `revision` and `version` that their rows will have.
+ * `session`, which is the uuid, and the `revision` and `version` that their rows will have. Memory sites have the
+ * `lines_revision` instead, since their source lines can be added later.
  */
 int pushed_tables_select(sqlite3 *db, int64_t after_id, int count, bool with_accesses);

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from client.user import assert_refused
 from daemon.harness import query
-from fleet.traces import CODE, store_sessions
+from fleet.traces import CODE, add_symbols, store_sessions
 
 from daemon import messages as m
 
@@ -174,6 +174,31 @@ def test_a_kernel_has_its_code_if_any_input_does(user, daemons, order):
     merge(user, *order)
     merged, decoded = contents(user.database), contents(user.folder / "decoded.db")
     assert all(merged[table] == decoded[table] for table in SHARED)
+
+
+ONLY_LINES, ONLY_SASS = {"sass": []}, {"instruction_stacks": [], "stacks": [], "files": []}
+NO_TEXT = ONLY_LINES | {"files": [m.source_file(name, state="missing") for name in ("a.cu", "sys.h")]}
+
+
+def test_symbols_that_an_input_gains_later_are_merged_too(user, daemons):
+    source = user.folder / "a.db"
+    daemons.private(source).trace(m.kernel(code=CODE), m.launch(0, counts=m.ONE_WARP))
+    merge(user, "a.db")
+    for symbols in NO_TEXT, ONLY_SASS, ONLY_LINES:
+        add_symbols(daemons, source, **symbols)
+        assert merge(user, "a.db") == "0 sessions added, 0 updated, 1 already there; 1 kernel gained symbols"
+        assert contents(user.database) == contents(source)
+    assert merge(user, "a.db") == "0 sessions added, 0 updated, 1 already there"
+
+
+@pytest.mark.parametrize("order", [["lines.db", "sass.db"], ["sass.db", "lines.db"]])
+def test_a_kernel_gets_lines_from_one_input_and_sass_from_another(user, daemons, order):
+    for name, symbols in ("lines.db", ONLY_LINES), ("sass.db", ONLY_SASS), ("both.db", {}):
+        daemons.private(user.folder / name).trace(m.kernel(code=CODE))
+        add_symbols(daemons, user.folder / name, **symbols)
+    merge(user, *order)
+    merged, both = contents(user.database), contents(user.folder / "both.db")
+    assert all(merged[table] == both[table] for table in SHARED)
 
 
 def change(sql):

@@ -12,13 +12,14 @@ from client.user import assert_refused
 from daemon.access_model import gather
 from daemon.harness import query
 from fleet.clickhouse import PASSWORD, USER, Relay, start_cluster, statements
-from fleet.traces import ODD_TEXT, store_sessions
+from fleet.traces import CODE, ODD_TEXT, add_symbols, measured_launch, store_sessions
 
 from daemon import messages as m
 
 pytestmark = pytest.mark.servers
 
 CREDENTIALS = {"CLICKHOUSE_USER": USER, "CLICKHOUSE_PASSWORD": PASSWORD, "no_proxy": "*"}
+DEMO_CAPTURE = Path(__file__).resolve().parents[2] / "examples" / "demo.capture"
 SUMMED = {
     "sessions": "launch_count record_count lost_record_count stored_bytes",
     "launches": "1 seq duration_ns finished records warp_instructions thread_instructions enabled_warp_instructions",
@@ -214,6 +215,35 @@ def test_a_later_state_replaces_an_earlier(user, daemons, server):
     assert "1 session pushed" in push(user, server.url)
     assert "0 sessions pushed" in push(user, server.url, "--db", "early.db")
     assert_sums_equal(user, server, views=["sessions", "launches", "instruction_counts"])
+
+
+def test_lines_that_are_added_later_are_pushed_and_never_taken_back(user, daemons, encode_chunk, server):
+    chunk = m.chunk(0, encode_chunk(gather(random.Random(1), 5)))
+    daemons.private(user.database).trace(
+        m.kernel(code=CODE), m.announce(0), chunk, measured_launch(0, random.Random(1))
+    )
+    assert user("merge", "-o", "bare.db", "gputrace.db").returncode == 0
+    push(user, server.url, "--accesses")
+    lines = "SELECT pc, file, line FROM memory_sites ORDER BY pc"
+    assert server.query(lines) == [(16, None, None), (16, None, None), (48, None, None)]
+    add_symbols(daemons, user.database)
+    said = push(user, server.url)
+    assert "0 sessions pushed (3 rows" in said and said.endswith("1 already there (1 gained lines)\n")
+    for database in "bare.db", "gputrace.db":
+        assert push(user, server.url, "--db", database).endswith("(0 rows, 0 B), 1 already there\n")
+    assert server.query(lines) == [(16, "sys.h", 90), (16, "sys.h", 90), (48, None, None)]
+    assert_sums_equal(user, server)
+
+
+@pytest.mark.parametrize("options", [[], ["--session", "last"]])
+def test_lines_that_the_file_has_not_stored_are_worked_out(user, server, options):
+    assert user("replay", DEMO_CAPTURE, env={"GPUTRACE_SYMBOLS": "none"}).returncode == 0
+    assert user.stored("SELECT count(line) FROM memory_sites") == [(0,)]
+    push(user, server.url, *options)
+    assert user("symbols").returncode == 0
+    lines = "SELECT kernel_name, pc, file, line FROM memory_sites WHERE line > 0 ORDER BY kernel_name, pc"
+    assert server.query(lines) == user.stored(lines) != []
+    assert "(0 rows" in push(user, server.url)
 
 
 def test_more_sessions_than_go_in_one_group(user, trace, server):

@@ -61,6 +61,13 @@ def process_records(encode_chunk, seed):
     ]
 
 
+def add_symbols(daemons, database, **fields):
+    """As `gputrace symbols` does, to the database's first kernel."""
+    daemon = daemons.private(database)
+    daemon.greet().ask(m.symbols(**fields), "stored")
+    daemon.stop()
+
+
 def store_sessions(daemons, encode_chunk, database, *seeds):
     """They run side by side, with two processes each, so that their ids are interleaved."""
     daemon = daemons.private(database)
