@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "common/cleanup.h"
 
@@ -73,5 +74,8 @@ enum verdict verdict_read(const struct verdict_name *name, struct failure *reaso
     text[strcspn(text, "\n")] = '\0';
     if (strncmp(text, VERDICT_FAILED_TEXT, strlen(VERDICT_FAILED_TEXT)) == 0)
         return FAIL(reason, VERDICT_FAILED, "%s", text + strlen(VERDICT_FAILED_TEXT));
+    if (strncmp(text, VERDICT_UNFINISHED_TEXT, strlen(VERDICT_UNFINISHED_TEXT)) == 0 &&
+        imaxabs(time(NULL) - status.st_mtime) < VERDICT_LAPSE_S)
+        return FAIL(reason, VERDICT_UNFINISHED, "%s", text + strlen(VERDICT_UNFINISHED_TEXT));
     return strcmp(text, VERDICT_PASSED_TEXT) == 0 ? VERDICT_PASSED : VERDICT_NONE;
 }

@@ -14,6 +14,7 @@ enum verdict {
     VERDICT_NONE,
     VERDICT_PASSED,
     VERDICT_FAILED,
+    VERDICT_UNFINISHED, /* It hung or was killed, for which a busy machine may be to blame. It lapses. */
 };
 
 struct verdict_name {
@@ -29,9 +30,14 @@ struct verdict_name verdict_name(const char *gpu_uuid, const char *driver_path, 
 /* Finds the folder, and makes it if asked to. Returns false if there is none that the user can write to. */
 bool verdict_find_folder(bool may_create, char out[static PATH_MAX]);
 
-/* `reason` is set for VERDICT_FAILED. */
+/* `reason` is set for VERDICT_FAILED and VERDICT_UNFINISHED. */
 enum verdict verdict_read(const struct verdict_name *name, struct failure *reason);
 
-/* The text of the file: the first, or the second and a reason. */
+/* The text of the file: the first, or another and a reason. */
 #define VERDICT_PASSED_TEXT "passed"
 #define VERDICT_FAILED_TEXT "failed: "
+#define VERDICT_UNFINISHED_TEXT "unfinished: "
+
+/* Until then, ranks and later runs are spared the wait for a test that may hang each time. */
+#define VERDICT_LAPSE_S 600
+#define VERDICT_LAPSE_WORDS "until `gputrace doctor`, or a run ten minutes later, tests it again"

@@ -29,6 +29,11 @@ enum skip_reason gate_check(const struct device *device, unsigned code_sm, struc
                     "GPU %d (sm_%u) failed the self-test, so its kernels are only timed until `gputrace doctor` finds "
                     "otherwise: %.350s",
                     device->ordinal, device->sm, reason.message);
+    if (verdict == VERDICT_UNFINISHED)
+        return SKIP(why, SKIP_SELF_TEST,
+                    "GPU %d (sm_%u) did not finish the self-test, so its kernels are only timed " VERDICT_LAPSE_WORDS
+                    ": %.300s",
+                    device->ordinal, device->sm, reason.message);
     if (verdict == VERDICT_NONE)
         return SKIP(why, SKIP_SELF_TEST,
                     "GPU %d (sm_%u) has not passed the self-test, so its kernels are only timed: run `gputrace doctor` "

@@ -56,6 +56,11 @@ static void check_self_test(struct checkup *checkup, const struct survey *survey
                     "GPU %d cannot run and time a kernel now: %s; see in `nvidia-smi` whether it is full, or taken by "
                     "another process",
                     gpu->ordinal, why.message);
+    else if (verdict == VERDICT_UNFINISHED)
+        checkup_add(checkup, CHECK_FAILED, "self-test",
+                    "GPU %d: %s; if the machine is busy, try again later or raise GPUTRACE_CHECK_MS, and otherwise use "
+                    "only --collect timeline on it",
+                    gpu->ordinal, why.message);
     else if (verdict == VERDICT_FAILED)
         checkup_add(
             checkup, CHECK_FAILED, "self-test",

@@ -22,6 +22,15 @@
     "kernels are only timed, since the self-test's result cannot be kept in %s; set " VERDICT_CACHE_VARIABLE \
     " to a folder of your own"
 
+static const struct {
+    const char *text, *outcome;
+} WORDING[] = {
+    [VERDICT_NONE] = { "", "could not be tested" },
+    [VERDICT_PASSED] = { VERDICT_PASSED_TEXT, "passed" },
+    [VERDICT_FAILED] = { VERDICT_FAILED_TEXT, "failed the self-test" },
+    [VERDICT_UNFINISHED] = { VERDICT_UNFINISHED_TEXT, "did not finish the self-test" },
+};
+
 struct gate {
     const char *injector_path, *program;
     char folder[PATH_MAX];
@@ -48,10 +57,7 @@ enum verdict gate_test(const struct survey *survey, const struct gpu *gpu, const
 {
     struct verdict_name name = verdict_name(gpu->uuid, survey->driver.path, injector_path);
     enum verdict verdict = self_test_run(gpu, survey->cupti.path, why);
-    bool has_failed = verdict == VERDICT_FAILED;
-    AUTO(free)
-    char *text =
-        cli_format("%s%s\n", has_failed ? VERDICT_FAILED_TEXT : VERDICT_PASSED_TEXT, has_failed ? why->message : "");
+    AUTO(free) char *text = cli_format("%s%s\n", WORDING[verdict].text, verdict == VERDICT_PASSED ? "" : why->message);
     char folder[PATH_MAX];
     *is_kept = verdict != VERDICT_NONE && verdict_find_folder(true, folder) && write_whole(folder, name.text, text);
     return verdict;
@@ -77,8 +83,7 @@ static void test_before_use(struct gate *gate, const struct gpu *gpu)
     struct failure why;
     enum verdict verdict = gate_test(&gate->survey, gpu, gate->injector_path, &is_kept, &why);
     if (verdict != VERDICT_PASSED)
-        cli_say("GPU %d %s, so its kernels are only timed: %s", gpu->ordinal,
-                verdict == VERDICT_FAILED ? "failed the self-test" : "could not be tested", why.message);
+        cli_say("GPU %d %s, so its kernels are only timed: %s", gpu->ordinal, WORDING[verdict].outcome, why.message);
     else if (!is_kept)
         cli_say(CANNOT_KEEP, gate->folder);
 }

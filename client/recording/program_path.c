@@ -1,6 +1,7 @@
 /* Finds the file that a program's name means, as execvp and the kernel would. */
 #include <errno.h>
 #include <fcntl.h>
+#include <paths.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -48,15 +49,19 @@ char *program_find(const char *name)
     return path;
 }
 
-/* Returns the program that the #! line of `line` names, itself or through env, or NULL if that is no such line. */
-static const char *interpreter_in(char *line)
+/*
+ * Returns the program that runs a file which starts with these `size` bytes, or NULL if they are not text. That is what
+ * its #! line names, itself or through env, and otherwise execvp's shell.
+ */
+static const char *interpreter_in(char *line, size_t size)
 {
-    if (strncmp(line, "#!", 2) != 0)
-        return NULL;
-    line[strcspn(line, "\n")] = '\0';
+    size_t length = strcspn(line, "\n");
+    if (!starts_with(line, "#!"))
+        return line[length] || length == size ? _PATH_BSHELL : NULL;
+    line[length] = '\0';
     char *rest, *word = strtok_r(line + 2, " \t", &rest);
     if (!word || strcmp(basename(word), "env") != 0)
-        return word;
+        return word ?: _PATH_BSHELL;
     char *argument;
     while ((argument = strtok_r(NULL, " \t", &rest)) && (*argument == '-' || strchr(argument, '=')))
         ;
@@ -68,7 +73,8 @@ static char *follow_interpreters(const char *name, int scripts_left, struct fail
     AUTO(free) char *path = program_find(name);
     char line[256] = "";
     AUTO(close) int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    const char *interpreter = fd >= 0 && read(fd, line, sizeof line - 1) > 0 ? interpreter_in(line) : NULL;
+    ssize_t size = fd >= 0 ? read(fd, line, sizeof line - 1) : -1;
+    const char *interpreter = size >= 0 ? interpreter_in(line, (size_t)size) : NULL;
     if (!interpreter || !scripts_left)
         return TAKE(path);
     AUTO(free) char *found = program_find(interpreter);

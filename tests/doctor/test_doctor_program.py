@@ -177,14 +177,14 @@ def test_ptx_that_is_too_new_for_the_driver_to_compile(clinic, with_kernel):
 
 
 def test_what_cannot_be_started(clinic):
-    scripts = {"dos": "#!/bin/sh\r\n", "lost": "#!/usr/bin/env -S no-such-python -u\n", "bare": "echo\n"}
+    scripts = {"dos": "#!/bin/sh\r\n", "lost": "#!/usr/bin/env -S no-such-python -u\n", "data": "\1\0\n"}
     for name, text in (scripts | {"fine": "#!/usr/bin/env sh\n", "nested": "#!./fine\n"}).items():
         (clinic.folder / name).write_text(text)
         (clinic.folder / name).chmod(0o755)
     clinic.expect("failed", "program", "no such program", "check its name", "./absent")
     clinic.expect("failed", "program", "Windows line ends", "dos2unix", "./dos")
     clinic.expect("failed", "program", "no-such-python, is missing", "#! line", "./lost")
-    clinic.expect("failed", "program", "cannot be read as a program", "name the program", "./bare")
+    clinic.expect("failed", "program", "cannot be read as a program", "name the program", "./data")
     clinic.expect("ok", "program", "/sh", "", "./fine")
     clinic.expect("ok", "program", "/sh", "", "./nested")
     clinic.expect("warning", "program", "linked statically", "-static", clinic.compile("static", MAIN, "-static"))
@@ -192,6 +192,14 @@ def test_what_cannot_be_started(clinic):
     clinic.expect("failed", "libraries", "needs /lib/ld-other.so", "build the program", foreign)
     foreign.write_bytes(foreign.read_bytes()[:18] + b"\x15\0" + foreign.read_bytes()[20:])
     clinic.expect("failed", "program", "another kind of processor", "build it", foreign)
+
+
+@pytest.mark.parametrize("text", ["true\n", "true", "", "#!\ntrue\n"])
+def test_a_script_that_names_no_interpreter_is_the_shells_as_it_is_for_run(clinic, text):
+    (clinic.folder / "bare").write_text(text)
+    (clinic.folder / "bare").chmod(0o755)
+    assert clinic.user("run", "./bare").returncode == 0
+    clinic.expect("ok", "program", "/bin/sh", "", "./bare")
 
 
 def test_a_damaged_program_gets_an_answer(clinic):

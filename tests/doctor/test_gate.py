@@ -103,6 +103,26 @@ def test_a_gpu_that_cannot_be_tested_now_is_not_blamed(gated):
     assert TESTING in gated.user("run", "true").stderr
 
 
+def test_a_test_that_ran_out_of_time_is_tried_again_later_and_a_failed_one_is_not(gated):
+    def grow_old():
+        (verdict,) = verdicts(gated)
+        os.utime(verdict, (verdict.stat().st_mtime - 601,) * 2)
+
+    hang = {"DOUBLE_QUIRKS": str(Quirk.TWINS_HANG.value)}
+    # On a busy machine, the trial that rewrites nothing runs out of time first, which gives no verdict.
+    for patience_ms in 3000, 12_000, 48_000:
+        if not verdicts(gated):
+            said = gated.user("run", "true", env=hang | {"GPUTRACE_CHECK_MS": str(patience_ms)}).stderr
+    assert "GPU 0 did not finish the self-test" in said
+    said = gated.trace(*STEPS).stderr
+    assert TESTING not in said and last_launch(gated) == ("self_test", 1)
+    assert "ten minutes later" in gated.column("SELECT message FROM diagnostics WHERE cause = 'self_test'")[0]
+    grow_old()
+    assert "GPU 0 failed the self-test" in gated.trace(*STEPS).stderr
+    grow_old()
+    assert TESTING not in gated.trace(*STEPS).stderr
+
+
 def test_an_injector_without_a_verdict_only_times(gated, daemons):
     daemon = daemons.service()
     assert gated.user.finish(gated.start(STEPS, gated.injection(daemon.socket_path))).returncode == 0

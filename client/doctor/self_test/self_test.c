@@ -94,6 +94,7 @@ static bool read_first_line(int fd, struct failure *out)
     return *line;
 }
 
+/* Returns -ECANCELED if the run did not get to its end. */
 static int trace_subject(struct attempt attempt, struct failure *why)
 {
     AUTO(close) int output_fd = attempt.output_fd = memfd_create("output", MFD_CLOEXEC);
@@ -101,7 +102,7 @@ static int trace_subject(struct attempt attempt, struct failure *why)
     struct failure end;
     int status = child_run(become_run, &attempt, sizeof attempt, &end);
     if (status < 0)
-        return FAIL(why, status, "it %s", end.message);
+        return FAIL(why, -ECANCELED, "it %s", end.message);
     if (status && !read_first_line(output_fd, why) && !read_first_line(errors_fd, why))
         failure_describe(why, "it exited with status %d", status);
     return status ? -EIO : 0;
@@ -126,8 +127,10 @@ enum verdict self_test_run(const struct gpu *gpu, const char *cupti_path, struct
         struct attempt attempt = {
             .trial = trial, .cupti_path = cupti_path, .gpu_ordinal = gpu->ordinal, .database_path = path
         };
-        if (run_trial(attempt, &reason))
-            return FAIL(why, trial->collectors ? VERDICT_FAILED : VERDICT_NONE, "with --collect %s%s%s, %.400s",
+        int err = run_trial(attempt, &reason);
+        enum verdict verdict = err == -ECANCELED ? VERDICT_UNFINISHED : VERDICT_FAILED;
+        if (err)
+            return FAIL(why, trial->collectors ? verdict : VERDICT_NONE, "with --collect %s%s%s, %.400s",
                         trial->collect, *trial->tier ? " in the tier " : "", trial->tier, reason.message);
     }
     return VERDICT_PASSED;
