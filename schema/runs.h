@@ -4,7 +4,7 @@
 /*
  * The rows of `table`, each with its `run`: the highest id among the sessions that were started together with it.
  *
- * A run_id that ends in a slash and a number tells only a run's size, as MPICH names none. Its sessions fall into
+ * A run_id that ends in a slash and a number tells only a run's size, as it has no name. Its sessions fall into
  * bouts, with a time between any two in which none ran. A rank that ran gputrace twice took part in two runs.
  */
 #define SESSIONS_WITH_RUNS_SQL(table)                                                                                \

@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -134,4 +133,27 @@ char *rank_folder_find_newer(const char *database_path)
     char *folder = newest ? cli_format("%.*s/", (int)strcspn(newest, "/"), newest) : NULL;
     globfree(&found);
     return folder;
+}
+
+bool rank_folder_is_here(void)
+{
+    glob_t found = { 0 };
+    bool is_here = glob(RANK_FOLDER_PREFIX "*/", 0, NULL, &found) == 0;
+    globfree(&found);
+    return is_here;
+}
+
+void rank_folder_find_links(const char *folder, glob_t *links)
+{
+    AUTO(buffer_release) struct buffer escaped = { 0 };
+    for (const char *next = folder ?: ""; *next; next++) {
+        if (strchr("*?[\\", *next))
+            cli_append(&escaped, "\\", 1);
+        cli_append(&escaped, next, 1);
+    }
+    cli_append(&escaped, "", 1);
+    AUTO(free)
+    char *pattern =
+        cli_format("%s/*" RANK_FOLDER_LIVE_EXTENSION, folder ? (char *)escaped.data : RANK_FOLDER_PREFIX "*");
+    glob(pattern, 0, NULL, links);
 }

@@ -1,6 +1,7 @@
 /* A folder with a database for each rank, read as one. */
 #pragma once
 
+#include <glob.h>
 #include <stdbool.h>
 
 #include "schema/database.h"
@@ -22,3 +23,9 @@ int rank_folder_open(const char *folder, sqlite3 **out, struct failure *why);
 
 /* The job's folder here that was last written to, for the caller to free. NULL if none is newer than the database. */
 char *rank_folder_find_newer(const char *database_path);
+
+/* Whether the working folder holds a job's folder. */
+bool rank_folder_is_here(void);
+
+/* Finds the links of `folder`, or if that is NULL, of every job's folder here. `links` starts zeroed. */
+void rank_folder_find_links(const char *folder, glob_t *links);

@@ -1,11 +1,15 @@
 /* gputrace top: shows the kernels that the user's running sessions launch, and how fast. */
+#include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
 #include "client/attach/activity.h"
 #include "client/cli.h"
+#include "client/cluster/rank_folder.h"
 #include "client/commands/commands.h"
 #include "client/location.h"
+#include "client/output/units.h"
+#include "client/remote/node.h"
 #include "common/clock.h"
 #include "common/macros.h"
 #include "common/option_value.h"
@@ -13,7 +17,7 @@
 #define CLEAR_SCREEN "\033[H\033[2J"
 #define WRAP_OFF "\033[?7l"
 #define WRAP_ON "\033[?7h"
-#define NOTHING_RUNS "nothing is being traced into %s; start with `gputrace attach` or `gputrace run`"
+#define NOTHING_RUNS "nothing is being traced into %s%s; start with `gputrace attach` or `gputrace run`"
 
 enum {
     OPTION_INTERVAL = 256,
@@ -25,6 +29,14 @@ struct arguments {
     struct location location;
     enum rows_format format;
     int64_t interval_ns;
+};
+
+/* Where sessions may be running. */
+struct places {
+    char path[PATH_MAX];
+    bool is_folder;
+    bool has_ranks;          /* In that folder, or else in the jobs' folders beside that file. */
+    int64_t ranks_elsewhere; /* At the last look. */
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -72,45 +84,84 @@ static int rows_on_screen(void)
 }
 
 /* In one write, so that it does not flicker, and Ctrl-C leaves the terminal as it was. */
-static int draw(sqlite3 *db)
+static int draw(struct activity *activity, struct failure *why)
 {
     AUTO(free) char *picture = NULL;
     size_t size = 0;
     FILE *out = cli_allocated(open_memstream(&picture, &size));
     fputs(CLEAR_SCREEN WRAP_OFF, out);
-    int result = activity_print(out, db, ROWS_TABLE, rows_on_screen());
+    int err = activity_print(out, activity, ROWS_TABLE, rows_on_screen(), why);
     fputs(WRAP_ON, out);
     fclose(out);
-    if (result == SQLITE_OK)
+    if (!err)
         fwrite(picture, 1, size, stdout);
-    return result;
+    return err;
 }
 
-static void say_if_nothing_runs(sqlite3 *db)
+/* With no database named and no service, ranks may be recording into any job's folder here. */
+static int find_places(const struct location *location, struct places *out, struct failure *why)
 {
-    AUTO(sqlite3_finalize) sqlite3_stmt *running = NULL;
-    sqlite3_prepare_v2(db, "SELECT 1 FROM sessions WHERE state = 'running'", -1, &running, NULL);
-    if (sqlite3_step(running) == SQLITE_DONE && fflush(stdout) == 0)
-        cli_say(NOTHING_RUNS, sqlite3_db_filename(db, "main"));
+    struct greeted_daemon service = { .fd = -1 };
+    int found = location_find_service(location, &service, why);
+    if (found < 0)
+        return found;
+    if (found)
+        close(service.fd);
+    snprintf(out->path, sizeof out->path, "%s", found ? service.database_path : location->database_path);
+    out->is_folder = !found && rank_folder_is_named(out->path);
+    out->has_ranks = out->is_folder || (!found && !location->is_database_named && rank_folder_is_here());
+    if (out->is_folder && access(out->path, R_OK | X_OK) != 0)
+        return FAIL(why, -EIO, "cannot read the folder %s: %s; choose another with --db", out->path, strerror(errno));
+    return 0;
+}
+
+static int look(struct activity *activity, struct places *places, struct failure *why)
+{
+    bool has_file = !places->has_ranks || (!places->is_folder && access(places->path, F_OK) == 0);
+    int err = has_file ? activity_look(activity, places->path, false, why) : 0;
+    glob_t links = { 0 };
+    if (places->has_ranks)
+        rank_folder_find_links(places->is_folder ? places->path : NULL, &links);
+    places->ranks_elsewhere = 0;
+    for (size_t i = 0; i < links.gl_pathc && !err; i++) {
+        if (access(links.gl_pathv[i], R_OK) == 0)
+            err = activity_look(activity, links.gl_pathv[i], true, why);
+        else
+            places->ranks_elsewhere++;
+    }
+    globfree(&links);
+    return err;
+}
+
+static void say_what_is_missing(const struct activity *activity, const struct places *places)
+{
+    if (places->ranks_elsewhere && !node_role()->relay_pid)
+        cli_say("%s not seen to end cannot be read here; ask the nodes that the *" RANK_FOLDER_LIVE_EXTENSION
+                " links name, with --job or --host",
+                units_count(places->ranks_elsewhere, "rank", "ranks").text);
+    else if (!activity_has_running_session(activity))
+        cli_say(NOTHING_RUNS, places->path, places->has_ranks && !places->is_folder ? " or a job's folder" : "");
 }
 
 static int watch(const struct arguments *arguments, struct failure *why)
 {
-    AUTO(database_close) sqlite3 *db = NULL;
-    int err = location_open_database(&arguments->location, &db, why);
-    if (err)
-        return err;
+    AUTO(activity_free) struct activity *activity = NULL;
+    struct places places = { 0 };
+    int err = find_places(&arguments->location, &places, why)
+                  ?: activity_create(&activity, why) ?: look(activity, &places, why);
     bool refreshes = is_on_screen(arguments);
-    int result = activity_start(db);
-    while (result == SQLITE_OK) {
+    while (!err && !(err = activity_begin_interval(activity, why))) {
         clock_sleep_ns(arguments->interval_ns);
-        result = refreshes ? draw(db) : activity_print(stdout, db, arguments->format, -1);
-        if (result == SQLITE_OK)
-            say_if_nothing_runs(db);
-        if (!refreshes || fflush(stdout) != 0)
+        err = look(activity, &places, why)
+                  ?: refreshes ? draw(activity, why)
+                               : activity_print(stdout, activity, arguments->format, -1, why);
+        if (err || fflush(stdout) != 0)
+            break;
+        say_what_is_missing(activity, &places);
+        if (!refreshes)
             break;
     }
-    return result == SQLITE_OK ? 0 : database_explain_error(db, "read", why);
+    return err;
 }
 
 static int top_main(int argc, char **argv)

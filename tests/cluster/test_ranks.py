@@ -1,5 +1,6 @@
 """Ranks that share a file system, with the variables that srun and mpirun give them."""
 
+import json
 import os
 import re
 import shutil
@@ -68,6 +69,30 @@ def test_the_last_run_has_all_its_ranks_and_no_others(user):
     assert runs == [[0, 1], [0, 1], [0, 1, 2]]
     assert len(ranks_seen(user)) == 7
     assert_refused(user("query", "--session", "last~3", "SELECT 1"), 1, "no session last~3")
+
+
+@pytest.mark.parametrize("job", [{}, {"SLURM_JOB_ID": "41"}])
+def test_two_runs_of_mpich_that_overlap_stay_apart(user, job):
+    """The proxy's words are those of MPICH 4.0.2, and a script stands between it and each rank."""
+    proxy = user.temporary / "hydra_pmi_proxy"
+    proxy.write_text(f'#!/bin/sh\nshift 4\nsh -c \'"$@"; exit\' - {user.program} "$@"\nexit\n')
+    proxy.chmod(0o755)
+    gputrace, user.program, ranks = user.program, proxy, {}
+    for port, rank in (43999, 0), (43355, 0), (43355, 1), (43999, 1):
+        words = ["--control-port", f"head.example:{port}", "--proxy-id", str(rank), "run"]
+        program = user.fake(*SAXPY, SAY_READY, AWAIT_INPUT)
+        ranks[port, rank] = user.start_until_ready(*words, *program, str(port), env=mpich(rank) | job)
+    for rank in ranks.values():
+        assert user.finish(rank, "\n").returncode == 0
+    user.program = gputrace
+
+    def ranks_and_ports(*options):
+        sql = "SELECT rank || ':' || substr(command, -5) AS seen FROM sessions ORDER BY rank"
+        return user.output("query", "--format=csv", *options, sql).split()[1:]
+
+    assert ranks_and_ports("--session", "last") == ["0:43999", "1:43999"]
+    other = ["--session", "last~1"] if job else ["--db", "gputrace-mpich-head.example-43355-2"]
+    assert ranks_and_ports(*other) == ["0:43355", "1:43355"]
 
 
 def test_export_writes_every_rank_of_the_last_run(user):
@@ -179,6 +204,39 @@ def test_a_stuck_rank_is_reported_through_its_link_and_after_a_kill(user):
     job.stdin.flush()
     user.finish(job)
     assert "of rank 1: stuck" in user.output("report", "hang")
+
+
+@pytest.mark.parametrize("place", [None, "a [b]*/"])
+def test_top_follows_the_links_and_keeps_no_rank_from_publishing(user, place):
+    options = ["--db", place] if place else []
+    stuck = [kernel("stuck"), m.announce(0), SAY_READY, AWAIT_INPUT]
+    ranks = [user.start_until_ready("run", *options, *user.fake(*stuck), env=srun(rank)) for rank in range(2)]
+
+    def seen():
+        rows = json.loads(user.output("top", "--interval", "1ms", "--format", "json", *options))
+        return [(row["session_id"], row["kernel_name"], row["running"]) for row in rows]
+
+    wait_until(lambda: seen() == [(None, "stuck", 1)] * 2)
+    (user.folder / (place or "gputrace-41") / "rank-2.node2.77.live").symlink_to(user.temporary / "on-node2.db")
+    assert "1 rank not seen to end" in user("top", "--interval", "1ms", *options).stderr
+    user.start("top", "--interval", "1h", *options)
+    for rank in ranks:
+        assert "is kept on" not in user.finish(rank, "\n").stderr
+    assert json.loads(user("top", "--interval", "1ms", "--format", "json", *options).stdout) == []
+
+
+def test_top_measures_a_rank_that_starts_meanwhile(user):
+    (user.folder / "gputrace-41").mkdir()
+    screen, device = os.openpty()
+    user.start("top", "--interval", "20ms", stdout=device, env={"TERM": "xterm"})
+    os.close(device)
+    os.read(screen, 1)
+    slow = m.launch(0, start_ns=0, end_ns=7_500_000)
+    user.start_until_ready("run", *user.fake(m.kernel(), slow, SAY_READY, AWAIT_INPUT), env=srun(3))
+    shown = b""
+    while b"7.5" not in shown:
+        shown += os.read(screen, 4096)
+    os.close(screen)
 
 
 def test_a_rank_publishes_once_a_reader_has_let_go(user):
