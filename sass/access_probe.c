@@ -7,11 +7,9 @@
 #include "sass/recorder.h"
 #include "sass/transfer_code.h"
 
-/* The compiler pads some code with loads that are guarded by !PT. */
 bool access_probe_matters(const struct sass_instruction *instruction)
 {
-    return instruction->memory != SASS_MEMORY_NONE &&
-           !(instruction->guard.index == SASS_PT && instruction->guard.negated);
+    return instruction->memory != SASS_MEMORY_NONE && !predicate_is_never(instruction->guard);
 }
 
 bool access_probe_handles(const struct sass_arch *arch, const struct sass_instruction *instruction)
@@ -70,12 +68,6 @@ static void call_for_space(const struct recorder *recorder, struct sass_writer *
     loan_end(loan, writer);
 }
 
-static bool touches(const struct scope *scope, const struct sass_transfer *transfer, enum memory_space space)
-{
-    return (transfer->access.space == space || transfer->access.space == MEMORY_GENERIC) &&
-           scope_has_space(scope, space);
-}
-
 static bool wants(const struct probe *probe, const struct probe_site *site)
 {
     return site->place == PLACE_BEFORE && site->block->is_selected &&
@@ -88,7 +80,7 @@ static void emit(struct probe *probe, struct sass_writer *writer, const struct p
     unsigned count = sass_transfers_find(writer->arch, site->instruction, transfers);
     for (const struct sass_transfer *at = transfers; at < transfers + count; at++)
         for (enum memory_space space = MEMORY_GLOBAL; space <= MEMORY_LOCAL; space++)
-            if (touches(&probe->frame->scope, at, space))
+            if (scope_has_access(&probe->frame->scope, at->access.space, space))
                 call_for_space(recorder_of(probe), writer, site->instruction, at, space);
 }
 

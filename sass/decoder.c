@@ -7,11 +7,6 @@
 #include "common/macros.h"
 #include "sass/decoder_tables.h"
 
-static bool is_always(struct sass_predicate predicate)
-{
-    return predicate.index == SASS_PT && !predicate.negated;
-}
-
 /* Joins the fields, lowest first, up to one that has no width. */
 static uint64_t gather(sass_word word, const struct sass_field *fields, size_t count, unsigned *width)
 {
@@ -142,7 +137,7 @@ static void decode_condition(const struct sass_operand *operand, struct sass_ins
         return;
     }
     out->condition = condition;
-    out->conditional |= !is_always(condition);
+    out->conditional |= !predicate_is_always(condition);
 }
 
 static void decode_operand(const struct sass_arch *arch, const struct sass_operand_form *form,
@@ -171,7 +166,7 @@ static void decode_guard(const struct sass_arch *arch, const struct sass_form *f
         .negated = sass_get(out->word, SASS_GUARD_NEGATED),
         .uniform = form->has_uniform_guard,
     };
-    out->conditional |= !is_always(out->guard);
+    out->conditional |= !predicate_is_always(out->guard);
     enum sass_file file = form->has_uniform_guard ? SASS_FILE_UNIFORM_PREDICATE : SASS_FILE_PREDICATE;
     add_operand(arch, out,
                 (struct sass_operand){ .file = file, .first = out->guard.index, .count = 1, .field = SASS_GUARD });

@@ -50,6 +50,22 @@ struct sass_predicate {
 
 #define SASS_ALWAYS ((struct sass_predicate){ .index = SASS_PT })
 
+static inline bool predicate_is_always(struct sass_predicate predicate)
+{
+    return predicate.index == SASS_PT && !predicate.negated;
+}
+
+/* The compiler pads some code with loads that are guarded by !PT. */
+static inline bool predicate_is_never(struct sass_predicate predicate)
+{
+    return predicate.index == SASS_PT && predicate.negated;
+}
+
+static inline bool predicate_equals(struct sass_predicate a, struct sass_predicate b)
+{
+    return a.index == b.index && a.negated == b.negated && a.uniform == b.uniform;
+}
+
 /* The address is `base * scale + uniform + offset`. A shared or local one is then cut to 24 bits. */
 struct sass_access {
     enum memory_space space;
@@ -107,6 +123,14 @@ struct sass_instruction {
     uint8_t operand_count;
     struct sass_operand operands[SASS_MAX_OPERANDS];
 };
+
+static inline bool sass_has_result(const struct sass_instruction *instruction)
+{
+    for (int i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].written)
+            return true;
+    return false;
+}
 
 /* Returns 0, or -EILSEQ for a word that the tables do not cover. */
 int sass_decode(const struct sass_arch *arch, sass_word word, uint32_t pc, struct sass_instruction *out);

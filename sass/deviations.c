@@ -26,9 +26,7 @@ void deviations_vote(const struct deviations *self, unsigned mask, struct sass_p
 
 uint32_t deviations_skip_unless(const struct deviations *self)
 {
-    uint32_t pc = sass_jump(self->writer, OP_BRANCH, 0);
-    sass_guard_last(self->writer, sass_unless(self->loan->predicate));
-    return pc;
+    return sass_skip_unless(self->writer, self->loan->predicate);
 }
 
 void deviations_exit_unless(struct deviations *self)
@@ -62,6 +60,6 @@ void deviations_add(const struct deviations *self, unsigned counter)
     SASS_EMIT(writer, OP_TEST_AND, flag, r + DEVIATION_AMOUNT, r + DEVIATION_ADDERS);
     SASS_EMIT(writer, OP_ADD_TO_GLOBAL, r + DEVIATION_STRIPE, self->counters_offset + counter * sizeof(uint64_t),
               r + DEVIATION_AMOUNT);
-    sass_guard_last(writer, (struct sass_predicate){ .index = flag });
+    sass_guard_last(writer, sass_when(flag));
     sass_wait(writer);
 }

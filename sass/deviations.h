@@ -28,16 +28,6 @@ struct deviations {
     uint32_t exits[DEVIATION_MOST_EXITS];
 };
 
-static inline bool predicate_is_always(struct sass_predicate predicate)
-{
-    return predicate.index == SASS_PT && !predicate.negated;
-}
-
-static inline bool predicate_equals(struct sass_predicate a, struct sass_predicate b)
-{
-    return a.index == b.index && a.negated == b.negated && a.uniform == b.uniform;
-}
-
 /* Returns -ENOTSUP if an instruction cannot name the last of so many counters. */
 int deviations_check_room(uint32_t counters_offset, uint64_t counter_count, struct failure *why);
 
@@ -45,7 +35,7 @@ int deviations_check_room(uint32_t counters_offset, uint64_t counter_count, stru
  * loan's. */
 void deviations_vote(const struct deviations *self, unsigned mask, struct sass_predicate predicate);
 
-/* Appends a branch for sass_land, which is taken if the predicate is false. All lanes must agree on that. */
+/* As sass_skip_unless, on the loan's predicate. */
 uint32_t deviations_skip_unless(const struct deviations *self);
 
 /* The same, for deviations_land_exits. */

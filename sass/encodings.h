@@ -85,7 +85,7 @@ enum sass_special {
 };
 
 enum {
-    SASS_FORM_OPERANDS = 5,
+    SASS_OP_OPERANDS = 5,
     SASS_STACK_POINTER = 1,
     /* Cycles after which any ordinary instruction's result can be used in any way, even as a guard. */
     SASS_LONGEST_LATENCY = 13,
@@ -104,9 +104,9 @@ enum sass_lateness {
     SASS_WRITES_LATE,
 };
 
-struct sass_form {
+struct sass_op_form {
     sass_word word;
-    struct sass_field operands[SASS_FORM_OPERANDS];
+    struct sass_field operands[SASS_OP_OPERANDS];
     uint8_t stall; /* Enough for the next instruction to use the result, or to wait for it. */
     enum sass_lateness lateness;
 };
@@ -120,7 +120,7 @@ struct sass_transfer_fields {
 };
 
 struct sass_encodings {
-    struct sass_form forms[OP_COUNT];
+    struct sass_op_form forms[OP_COUNT];
     struct sass_field local_base; /* In LDL and STL. */
     struct sass_field local_offset;
     struct sass_field load_size;       /* In LDC: unsigned and signed bytes, likewise halves, then words and pairs. */

@@ -32,7 +32,7 @@ static uint32_t add_sites(const struct cfg *cfg, const struct counting_block *bl
         const struct sass_instruction *at = &cfg->instructions[i];
         if (!predicate_is_always(at->guard) && block->is_selected && scope_has_pc(scope, at->pc)) {
             sites[count] = (struct guard_site){
-                .instruction = i, .block = block_index, .pc = at->pc, .is_never_true = at->guard.index == SASS_PT
+                .instruction = i, .block = block_index, .pc = at->pc, .is_never_true = predicate_is_never(at->guard)
             };
             sites[count].repeats =
                 find_repeat(cfg, sites, count, MAX(block->first, last_writes_predicate(&writes, at->guard)));

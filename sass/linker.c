@@ -152,16 +152,13 @@ static sass_word translate(const struct compiled_probe *probe, const struct loan
 {
     const struct sass_encodings *encodings = writer->arch->encodings;
     sass_word word = linker_rename(instruction, loan, probe->first_uniform);
-    bool writes = false;
-    for (int i = 0; i < instruction->operand_count; i++)
-        writes |= instruction->operands[i].written;
     if (is_local_access(instruction))
         word = move_local_access(encodings, loan, &instruction->access, word);
     if (instruction->constant_bank == 0 && instruction->constant_offset >= (int32_t)encodings->parameters_offset)
         word = sass_move_constant(writer->arch, word,
                                   instruction->constant_offset - encodings->parameters_offset + argument_offset);
     /* A kernel's last stores are never waited for, but this code returns. */
-    if ((instruction->traits & SASS_TRAIT_SCOREBOARDED) && !writes &&
+    if ((instruction->traits & SASS_TRAIT_SCOREBOARDED) && !sass_has_result(instruction) &&
         sass_get(word, SASS_READ_SCOREBOARD) == SASS_NO_SCOREBOARD)
         word = sass_set(word, SASS_READ_SCOREBOARD, writer->scoreboard);
     return word;
@@ -183,7 +180,7 @@ static void emit_return(const struct loan *loan, struct sass_writer *writer)
     sass_wait_for(writer, SASS_ALL_SCOREBOARDS);
     SASS_EMIT(writer, OP_LOAD_LOCAL_PAIR, pair, loan->local_offset + (int)offsetof(struct probe_input, return_pc));
     sass_wait(writer);
-    sass_append(writer, sass_retarget(writer->arch, SASS_ENCODE(writer, OP_RETURN, pair), sass_here(writer), 0));
+    sass_return(writer, pair);
 }
 
 uint32_t compiled_probe_link(const struct compiled_probe *probe, const struct loan *loan, uint32_t argument_offset,

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "common/macros.h"
-#include "sass/deviations.h"
 #include "sass/last_writes.h"
 #include "sass/probe_abi.h"
 
@@ -112,8 +111,7 @@ static unsigned find_transfers(const struct sass_arch *arch, const struct sass_i
                                struct sass_transfer out[SASS_MAX_TRANSFERS])
 {
     static const uint8_t SIZE_BYTES[8] = { 1, 1, 2, 2, 4, 8 };
-    /* The compiler pads some code with loads that are guarded by !PT. */
-    if (instruction->guard.index == SASS_PT && instruction->guard.negated)
+    if (predicate_is_never(instruction->guard))
         return 0;
     if (strcmp(instruction->mnemonic, "LDC") != 0)
         return sass_transfers_find(arch, instruction, out);
@@ -124,14 +122,9 @@ static unsigned find_transfers(const struct sass_arch *arch, const struct sass_i
                                     .width_bytes = SIZE_BYTES[sass_get(instruction->word, arch->encodings->load_size)],
                                     .base = SASS_RZ,
                                     .uniform = arch->uniform_zero,
-                                    .enable = { .index = SASS_PT },
+                                    .enable = SASS_ALWAYS,
                                 } };
     return 1;
-}
-
-static bool can_touch(const struct sass_access *access, enum memory_space space)
-{
-    return access->space == MEMORY_GENERIC ? space != MEMORY_CONSTANT : access->space == space;
 }
 
 static void add_sites(struct survey *survey, const struct counting_block *blocks, uint32_t block,
@@ -141,7 +134,7 @@ static void add_sites(struct survey *survey, const struct counting_block *blocks
     unsigned count = find_transfers(survey->cfg->arch, instruction, transfers);
     for (const struct sass_transfer *at = transfers; at < transfers + count; at++)
         for (enum memory_space space = MEMORY_GLOBAL; space <= MEMORY_CONSTANT; space++) {
-            if (!can_touch(&at->access, space) || !scope_has_space(survey->scope, space))
+            if (!scope_has_access(survey->scope, at->access.space, space))
                 continue;
             if (survey->sites) {
                 struct memory_site *site = &survey->sites[survey->count];

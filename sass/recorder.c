@@ -56,7 +56,7 @@ void recorder_emit_exit_site(const struct recorder *recorder, struct sass_writer
 {
     unsigned r = recorder->loan.first_register;
     recorder_emit_site(recorder, writer, site, exit->guard);
-    if (exit->condition.index == SASS_PT && !exit->condition.negated)
+    if (predicate_is_always(exit->condition))
         return;
     loan_read_predicate(&recorder->loan, writer, P0, exit->condition, r + CALL_RETURN_PC);
     SASS_EMIT(writer, OP_MOVE_VALUE, r + CALL_SITE_AND_ENABLED + 1, 0);
@@ -80,6 +80,5 @@ void recorder_emit_call(const struct recorder *recorder, struct sass_writer *wri
     recorder_store_input(loan, writer, CALL_SITE_AND_ENABLED, offsetof(struct probe_input, site));
     recorder_store_input(loan, writer, CALL_RETURN_PC, offsetof(struct probe_input, return_pc));
     sass_wait(writer);
-    sass_jump(writer, OP_CALL, recorder->pc);
-    sass_patch(writer, return_pc_move, writer->arch->encodings->forms[OP_MOVE_VALUE].operands[1], sass_here(writer));
+    sass_call(writer, recorder->pc, return_pc_move);
 }

@@ -51,7 +51,7 @@ void relocator_move(struct sass_writer *writer, struct cubin_edit *edit, const s
     cubin_edit_move_instruction(edit, instruction->pc, pc);
     sass_append(writer, sass_set(word, SASS_REUSE, 0));
     if (instruction->traits & SASS_TRAIT_OWN_ADDRESS)
-        correct_address(writer, word, pc - instruction->pc);
+        correct_address(writer, instruction->word, pc - instruction->pc);
 }
 
 void relocator_return(struct sass_writer *writer, const struct sass_instruction *last)

@@ -6,8 +6,6 @@
 #include "common/macros.h"
 
 enum {
-    /* The least that a warp can resize itself to. */
-    SMALLEST_ALLOCATION = 24,
     /* The compiler leaves those below this to the driver, and so do we. */
     FIRST_UNIFORM = 4,
     /* Every architecture has those below this. */
@@ -77,7 +75,7 @@ static int lend_registers(struct reservation *reservation, struct loan *loan, st
     loan->register_count = reservation->spills ? ALIGN_UP(count, 2) : count;
     loan->first_register = ALIGN_UP(usage->register_end, alignment);
     if (reservation->spills) {
-        unsigned end = usage->traits & SASS_TRAIT_RESIZES_REGISTERS ? SMALLEST_ALLOCATION - HIDDEN_REGISTERS : 64;
+        unsigned end = usage->traits & SASS_TRAIT_RESIZES_REGISTERS ? UNRESIZED_REGISTERS : 64;
         unsigned from = loan->needs.compiled ? 0 : SASS_STACK_POINTER + 1;
         int first = find_clear_bits(usage->async_registers, from, end, loan->register_count, alignment);
         if (first < 0)

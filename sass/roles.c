@@ -85,7 +85,7 @@ static void try_role(const struct search *search, uint32_t index, const struct s
 {
     const struct cfg *cfg = search->cfg;
     bool grows = may_fail(resize);
-    if (resize->guard.index != SASS_PT || resize->guard.negated || (grows && !is_retried(search, index)))
+    if (!predicate_is_always(resize->guard) || (grows && !is_retried(search, index)))
         return;
     /* No edge leads from a return to the caller's code, and a size in a register is not known. */
     if (cfg->blocks[index].routine || resize->operand_count > grows)

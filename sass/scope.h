@@ -15,7 +15,9 @@ static inline bool scope_has_pc(const struct scope *scope, uint32_t pc)
     return interval_holds(scope->pc, pc);
 }
 
-static inline bool scope_has_space(const struct scope *scope, enum memory_space space)
+/* Whether an access to the space `named`, which may be the generic one, can touch `space`, and that is measured. */
+static inline bool scope_has_access(const struct scope *scope, enum memory_space named, enum memory_space space)
 {
-    return !scope->spaces || (scope->spaces >> space & 1);
+    bool can_touch = named == MEMORY_GENERIC ? space != MEMORY_CONSTANT : named == space;
+    return can_touch && (!scope->spaces || (scope->spaces >> space & 1));
 }

@@ -8,7 +8,7 @@ enum {
 /* A uniform condition overwrites P0. */
 static void disable_unless(struct sass_writer *writer, unsigned enabled, struct sass_predicate condition)
 {
-    if (condition.index == SASS_PT && !condition.negated)
+    if (predicate_is_always(condition))
         return;
     if (condition.uniform) {
         SASS_EMIT(writer, OP_FROM_UNIFORM_FLAG, P0, condition.index);

@@ -19,6 +19,8 @@ struct usage {
 enum {
     /* The hardware keeps two registers above those that code names. */
     HIDDEN_REGISTERS = 2,
+    /* Those that code can name whatever its warp resizes itself to, which is at least 24. */
+    UNRESIZED_REGISTERS = 24 - HIDDEN_REGISTERS,
 };
 
 /* One past the highest register that a kernel which declares this many can name. */

@@ -65,7 +65,7 @@ static struct parts list_parts(const struct twin_frame *frame, const struct sass
 {
     struct parts parts = { .count = 0 };
     struct sass_predicate guard = instruction->guard;
-    bool never_runs = guard.index == SASS_PT && guard.negated;
+    bool never_runs = predicate_is_never(guard);
     if (guard.index != SASS_PT)
         add_part(&parts, (struct part){ .file = guard.uniform ? VALUE_UNIFORM_PREDICATE : VALUE_PREDICATE,
                                         .number = guard.index,

@@ -69,11 +69,11 @@ sass_word sass_with_stall(sass_word word, unsigned cycles)
     return sass_set(sass_set(word, SASS_STALL, cycles), SASS_KEEP_WARP, cycles <= LONGEST_STALL_KEEPING_WARP);
 }
 
-sass_word sass_encode(const struct sass_writer *writer, enum sass_op op, const int64_t operands[SASS_FORM_OPERANDS])
+sass_word sass_encode(const struct sass_writer *writer, enum sass_op op, const int64_t operands[SASS_OP_OPERANDS])
 {
-    const struct sass_form *form = &writer->arch->encodings->forms[op];
+    const struct sass_op_form *form = &writer->arch->encodings->forms[op];
     sass_word word = form->word;
-    for (int i = 0; i < SASS_FORM_OPERANDS; i++)
+    for (int i = 0; i < SASS_OP_OPERANDS; i++)
         word = sass_set(word, form->operands[i], operands[i]);
     word = sass_set(word, SASS_READ_SCOREBOARD,
                     form->lateness == SASS_READS_LATE ? writer->scoreboard : SASS_NO_SCOREBOARD);
@@ -120,8 +120,26 @@ uint32_t sass_jump(struct sass_writer *writer, enum sass_op op, uint32_t target)
     return pc;
 }
 
+uint32_t sass_skip_unless(struct sass_writer *writer, unsigned predicate)
+{
+    uint32_t pc = sass_jump(writer, OP_BRANCH, 0);
+    sass_guard_last(writer, sass_unless(predicate));
+    return pc;
+}
+
 void sass_land(struct sass_writer *writer, uint32_t pc)
 {
     if (!writer->error)
         sass_replace(writer, pc, sass_retarget(writer->arch, sass_read(writer, pc), pc, sass_here(writer)));
+}
+
+void sass_call(struct sass_writer *writer, uint32_t target, uint32_t return_pc_move)
+{
+    sass_jump(writer, OP_CALL, target);
+    sass_patch(writer, return_pc_move, writer->arch->encodings->forms[OP_MOVE_VALUE].operands[1], sass_here(writer));
+}
+
+void sass_return(struct sass_writer *writer, unsigned pair)
+{
+    sass_append(writer, sass_retarget(writer->arch, SASS_ENCODE(writer, OP_RETURN, pair), sass_here(writer), 0));
 }

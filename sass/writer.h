@@ -20,11 +20,6 @@ struct sass_writer {
 void sass_writer_init(struct sass_writer *writer, const struct sass_arch *arch, struct bytes code, unsigned scoreboard);
 void sass_writer_release(struct sass_writer *writer);
 
-static inline void sass_writer_release_auto(struct sass_writer *writer)
-{
-    sass_writer_release(writer);
-}
-
 /* Pads the section, since the GPU fetches past the last instruction. */
 int sass_writer_finish(struct sass_writer *writer);
 
@@ -38,9 +33,9 @@ void sass_patch(struct sass_writer *writer, uint32_t pc, struct sass_field field
 /* Appends a word that has its own stall and scoreboards. */
 void sass_append(struct sass_writer *writer, sass_word word);
 
-sass_word sass_encode(const struct sass_writer *writer, enum sass_op op, const int64_t operands[SASS_FORM_OPERANDS]);
+sass_word sass_encode(const struct sass_writer *writer, enum sass_op op, const int64_t operands[SASS_OP_OPERANDS]);
 
-#define SASS_ENCODE(writer, op, ...) sass_encode(writer, op, (const int64_t[SASS_FORM_OPERANDS]){ __VA_ARGS__ })
+#define SASS_ENCODE(writer, op, ...) sass_encode(writer, op, (const int64_t[SASS_OP_OPERANDS]){ __VA_ARGS__ })
 #define SASS_EMIT(writer, op, ...) sass_append(writer, SASS_ENCODE(writer, op, __VA_ARGS__))
 
 /* For an instruction whose result the next does not use. */
@@ -51,6 +46,11 @@ sass_word sass_with_stall(sass_word word, unsigned cycles);
 
 /* Guards the instruction just appended. */
 void sass_guard_last(struct sass_writer *writer, struct sass_predicate guard);
+
+static inline struct sass_predicate sass_when(unsigned predicate)
+{
+    return (struct sass_predicate){ .index = predicate };
+}
 
 static inline struct sass_predicate sass_unless(unsigned predicate)
 {
@@ -69,5 +69,14 @@ void sass_pause(struct sass_writer *writer, unsigned cycles);
 /* Appends OP_BRANCH or OP_CALL, and returns its pc. */
 uint32_t sass_jump(struct sass_writer *writer, enum sass_op op, uint32_t target);
 
+/* Appends a branch for sass_land, which is taken if the predicate is false. All lanes must agree on that. */
+uint32_t sass_skip_unless(struct sass_writer *writer, unsigned predicate);
+
 /* Aims the jump at `pc` at the next instruction. */
 void sass_land(struct sass_writer *writer, uint32_t pc);
+
+/* Appends a call, and makes the OP_MOVE_VALUE at `return_pc_move` give the pc that follows it. */
+void sass_call(struct sass_writer *writer, uint32_t target, uint32_t return_pc_move);
+
+/* Returns to the pc in this pair of registers. */
+void sass_return(struct sass_writer *writer, unsigned pair);

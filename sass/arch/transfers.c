@@ -57,7 +57,7 @@ static struct sass_transfer transfer_at(enum memory_space space, enum memory_kin
                                                .scale = 1,
                                                .uniform = uniform,
                                                .uniform_is_pair = space == MEMORY_GLOBAL,
-                                               .enable = { .index = SASS_PT } } };
+                                               .enable = SASS_ALWAYS } };
 }
 
 /* The usual form of a shared address: [R + UR + offset]. */

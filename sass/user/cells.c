@@ -65,7 +65,7 @@ static void get_predicate(const struct filler *self, struct sass_predicate predi
     loan_read_predicate(self->loan, self->writer, P0, predicate, self->value);
     get_number(self, 0);
     get_number(self, 1);
-    sass_guard_last(self->writer, (struct sass_predicate){ .index = P0 });
+    sass_guard_last(self->writer, sass_when(P0));
 }
 
 static void get_register(const struct filler *self, unsigned number)
@@ -130,7 +130,7 @@ static unsigned get_access(const struct filler *self, unsigned side, unsigned fi
         get_number(self, shape_of(&transfers[side].access));
     } else if (field == SIDE_HAPPENS) {
         /* This brings back all the kernel's predicates. */
-        loan_read_predicate(self->loan, self->writer, P0, (struct sass_predicate){ .index = P0 }, self->value);
+        loan_read_predicate(self->loan, self->writer, P0, sass_when(P0), self->value);
         transfer_emit_enabled(self->writer, instruction, &transfers[side], self->value, self->scratch);
     } else {
         transfer_emit_address(self->loan, self->writer, &transfers[side], self->value);
@@ -149,7 +149,7 @@ static void get_word(const struct filler *self, unsigned cell)
     else if (cell >= GPUTRACE_UNIFORM_)
         get_uniform(self, cell - GPUTRACE_UNIFORM_);
     else if (cell >= GPUTRACE_PREDICATE_)
-        get_predicate(self, (struct sass_predicate){ .index = cell - GPUTRACE_PREDICATE_ });
+        get_predicate(self, sass_when(cell - GPUTRACE_PREDICATE_));
     else if (cell == GPUTRACE_RESULT_PREDICATE_)
         get_predicate(self, (struct sass_predicate){ .index = operands->result_predicate,
                                                      .negated = operands->result_predicate == SASS_PT });
@@ -241,7 +241,7 @@ void cells_emit_changes(const struct stage *stage, struct sass_writer *writer, c
                         const struct sass_instruction *instruction)
 {
     const struct loan *loan = &stage->loan;
-    const struct sass_predicate is_set = { .index = P0 };
+    const struct sass_predicate is_set = sass_when(P0);
     struct operands operands = operands_find(writer->arch, instruction);
     unsigned value = loan->first_register + VALUE, scratch = loan->first_register + SCRATCH;
     for (unsigned cell = GPUTRACE_RESULT_; cell < GPUTRACE_STRIPE_; cell++) {

@@ -58,11 +58,6 @@ static struct spares choose_spares(unsigned taken)
     return (struct spares){ .guard = guard, .vote = left ? 31U - __builtin_clz(left) : guard };
 }
 
-static struct sass_predicate when(unsigned predicate)
-{
-    return (struct sass_predicate){ .index = predicate };
-}
-
 static void restore_predicates(const struct flattener *self, unsigned mask)
 {
     struct sass_writer *writer = self->writer;
@@ -98,10 +93,10 @@ static void test_lanes(const struct flattener *self, unsigned predicate, struct 
                        struct sass_predicate second)
 {
     SASS_EMIT(self->writer, OP_TEST_VALUE_AND, predicate, self->next, self->block_pc, first.index, first.negated);
-    if (second.index == SASS_PT && !second.negated)
+    if (predicate_is_always(second))
         return;
     SASS_EMIT(self->writer, OP_COPY_PREDICATE, predicate, second.index, second.negated);
-    sass_guard_last(self->writer, when(predicate));
+    sass_guard_last(self->writer, sass_when(predicate));
 }
 
 static struct sass_predicate narrow_guard(struct flattener *self, struct spares spares, struct sass_predicate guard)
@@ -110,7 +105,7 @@ static struct sass_predicate narrow_guard(struct flattener *self, struct spares 
     if (self->known_guard != wanted)
         test_lanes(self, spares.guard, guard, SASS_ALWAYS);
     self->known_guard = wanted;
-    return when(spares.guard);
+    return sass_when(spares.guard);
 }
 
 /* Its neighbours change, so it keeps no operand for them, and none of them may finish unseen under another's
@@ -120,10 +115,7 @@ static sass_word translate(const struct flattener *self, const struct sass_instr
     sass_word word = linker_rename(instruction, &self->stage->loan, self->hook->first_uniform);
     if ((instruction->traits & SASS_TRAIT_SCOREBOARDED) &&
         sass_get(word, SASS_WRITE_SCOREBOARD) == SASS_NO_SCOREBOARD) {
-        bool writes = false;
-        for (int i = 0; i < instruction->operand_count; i++)
-            writes |= instruction->operands[i].written;
-        if (writes)
+        if (sass_has_result(instruction))
             word = sass_set(word, SASS_WRITE_SCOREBOARD, self->writer->scoreboard);
         else if (sass_get(word, SASS_READ_SCOREBOARD) == SASS_NO_SCOREBOARD)
             word = sass_set(word, SASS_READ_SCOREBOARD, self->writer->scoreboard);
@@ -164,8 +156,7 @@ static void emit_broadcast(struct flattener *self, const struct sass_instruction
     port_code_settle(writer);
     SASS_EMIT(writer, OP_LANES_WHERE, self->scratch, matters);
     SASS_EMIT(writer, OP_ANY_LANE, spares.vote, matters);
-    uint32_t skip = sass_jump(writer, OP_BRANCH, 0);
-    sass_guard_last(writer, sass_unless(spares.vote));
+    uint32_t skip = sass_skip_unless(writer, spares.vote);
     SASS_EMIT(writer, OP_HIGHEST_BIT, self->scratch, self->scratch);
     sass_wait(writer);
     SASS_EMIT(writer, OP_FROM_LANE, self->scratch, named[1].first, self->scratch);
@@ -199,7 +190,7 @@ static void emit_step(struct flattener *self, const struct sass_instruction *jum
             SASS_EMIT(writer, OP_MOVE, self->scratch, self->stage->loan.first_register + named[0].first);
         else
             SASS_EMIT(writer, OP_MOVE_VALUE, self->scratch, jump->flow == SASS_FLOW_EXIT ? FLATTEN_DONE : jump->target);
-        sass_guard_last(writer, when(spares.guard));
+        sass_guard_last(writer, sass_when(spares.guard));
     }
     struct sass_predicate in_block = narrow_guard(self, spares, SASS_ALWAYS);
     SASS_EMIT(writer, OP_MOVE, self->next, self->scratch);
@@ -276,8 +267,7 @@ static void emit_block(struct flattener *self, uint32_t index)
     SASS_EMIT(writer, OP_ANY_LANE, any, narrow_guard(self, self->spares, SASS_ALWAYS).index);
     if (self->is_crowded)
         self->known_guard = NO_GUARD;
-    uint32_t skip = sass_jump(writer, OP_BRANCH, 0);
-    sass_guard_last(writer, sass_unless(any));
+    uint32_t skip = sass_skip_unless(writer, any);
     emit_body(self, block);
     uint32_t back = find_way_back(self, block);
     if (back)
@@ -292,7 +282,7 @@ static void emit_return(const struct stage *stage, struct sass_writer *writer)
     SASS_EMIT(writer, OP_MOVE_VALUE, pair + 1, 0);
     sass_pause(writer, SASS_LONGEST_LATENCY);
     sass_wait(writer);
-    sass_append(writer, sass_retarget(writer->arch, SASS_ENCODE(writer, OP_RETURN, pair), sass_here(writer), 0));
+    sass_return(writer, pair);
 }
 
 uint32_t flatten_hook(const struct stage *stage, const struct hook *hook, struct sass_writer *writer)

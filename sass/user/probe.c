@@ -10,8 +10,6 @@
 enum {
     P0 = 0,
     CALL_PAIR = 2,
-    /* The registers that a warp has whatever it resizes itself to. */
-    ALWAYS_THERE = 22,
 };
 
 struct user_probe {
@@ -53,7 +51,8 @@ static uint32_t place_locals(struct user_probe *self, uint32_t recorder_bytes)
 
 static int check_registers(const struct user_probe *self, const struct usage *usage, struct failure *why)
 {
-    for (unsigned number = ALWAYS_THERE; number < SASS_RZ && (usage->traits & SASS_TRAIT_RESIZES_REGISTERS); number++)
+    for (unsigned number = UNRESIZED_REGISTERS; number < SASS_RZ && (usage->traits & SASS_TRAIT_RESIZES_REGISTERS);
+         number++)
         if (self->reads[GPUTRACE_REGISTER_ + number] || self->changes[GPUTRACE_REGISTER_ + number])
             return FAIL(why, -ENOTSUP, "it resizes its registers, so the probe's R%u may not be there", number);
     return 0;
@@ -174,7 +173,7 @@ static bool replaces(const struct probe *probe, const struct probe_site *site)
 static void leave_out_unless(const struct stage *stage, struct sass_writer *writer, struct sass_predicate condition)
 {
     unsigned first = stage->loan.first_register;
-    if (condition.index == SASS_PT && !condition.negated)
+    if (predicate_is_always(condition))
         return;
     loan_read_predicate(&stage->loan, writer, P0, condition, first + CALL_PAIR);
     SASS_EMIT(writer, OP_MOVE_VALUE, first + stage->next_register, FLATTEN_DONE);
@@ -196,8 +195,7 @@ static void emit_call(const struct user_probe *self, struct sass_writer *writer,
     SASS_EMIT(writer, OP_MOVE_VALUE, pair, 0);
     SASS_EMIT(writer, OP_STORE_LOCAL_PAIR, pair, stage->call_offset);
     sass_wait(writer);
-    sass_jump(writer, OP_CALL, self->hook_pcs[hook - stage->tool->hooks]);
-    sass_patch(writer, return_pc_move, writer->arch->encodings->forms[OP_MOVE_VALUE].operands[1], sass_here(writer));
+    sass_call(writer, self->hook_pcs[hook - stage->tool->hooks], return_pc_move);
 }
 
 /* Each hook has the loan to itself, so that it sees the changes of those before it. */

@@ -14,8 +14,8 @@ int main(void)
         struct sass_writer writer = { .arch = sass_arch_find(strtoul(rest, &rest, 0)) };
         writer.scoreboard = strtoul(rest, &rest, 0);
         unsigned long op = strtoul(rest, &rest, 0);
-        int64_t operands[SASS_FORM_OPERANDS];
-        for (int i = 0; i < SASS_FORM_OPERANDS; i++)
+        int64_t operands[SASS_OP_OPERANDS];
+        for (int i = 0; i < SASS_OP_OPERANDS; i++)
             operands[i] = strtoll(rest, &rest, 0);
         if (!writer.arch || op >= OP_COUNT) {
             fprintf(stderr, "no such architecture or form: %s", line);
