@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "sass/user/hook_role.h"
 #include "sass/user/port_code.h"
 
 #define VOTE_SOURCE SASS_FIELD(87, 3)

@@ -3,11 +3,11 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "common/macros.h"
 #include "sass/linker.h"
 #include "sass/user/block_order.h"
+#include "sass/user/hook_role.h"
 
 enum {
     MOST_INSTRUCTIONS = 8192,
@@ -46,51 +46,6 @@ static const char *const ADVICE[] = {
     [FAULT_SHARED] = "it uses shared memory, which is the kernel's; use a GPUTRACE_COUNTER",
     [FAULT_CALL] = "it calls printf, assert, malloc or the like; use GPUTRACE_PRINT for text",
 };
-
-static bool is_named(const struct sass_instruction *instruction, const char *prefix)
-{
-    return strncmp(instruction->mnemonic, prefix, strlen(prefix)) == 0;
-}
-
-static bool is_dropped(const struct sass_instruction *instruction)
-{
-    static const char *const DROPPED[] = { "BSSY", "BSYNC", "BREAK", "WARPSYNC", "ENDCOLLECTIVE", "YIELD", "DEPBAR" };
-    for (size_t i = 0; i < LENGTH_OF(DROPPED); i++)
-        if (is_named(instruction, DROPPED[i]))
-            return true;
-    /* On sm_75, a barrier is cleared before it is set up. */
-    bool clears_barrier = is_named(instruction, "BMOV") && instruction->operand_count == 1 &&
-                          instruction->operands[0].file == SASS_FILE_BARRIER;
-    return clears_barrier || block_order_ignores(instruction) ||
-           (usage_names_stack_pointer(instruction, true) && instruction->constant_bank == 0);
-}
-
-enum hook_role hook_role_of(const struct sass_arch *arch, const struct sass_instruction *instruction)
-{
-    enum sass_flow flow = instruction->flow;
-    if (is_dropped(instruction))
-        return ROLE_DROPPED;
-    if (flow == SASS_FLOW_BRANCH || flow == SASS_FLOW_CALL || flow == SASS_FLOW_RETURN || flow == SASS_FLOW_EXIT)
-        return ROLE_JUMP;
-    if (port_of(arch, instruction).kind)
-        return ROLE_PORT;
-    if (is_named(instruction, "VOTE"))
-        return ROLE_VOTE;
-    if (is_named(instruction, "R2UR") && !hook_predicates_of(instruction, true))
-        return ROLE_BROADCAST;
-    return instruction->guard.uniform ? ROLE_UNIFORM : ROLE_PLAIN;
-}
-
-unsigned hook_predicates_of(const struct sass_instruction *instruction, bool only_written)
-{
-    unsigned named = 0;
-    for (int i = 0; i < instruction->operand_count; i++) {
-        const struct sass_operand *operand = &instruction->operands[i];
-        if (operand->file == SASS_FILE_PREDICATE && (operand->written || !only_written))
-            named |= bit_range(operand->first, operand->count);
-    }
-    return named;
-}
 
 static bool names_file(const struct sass_instruction *instruction, enum sass_file file, bool written)
 {
@@ -131,7 +86,7 @@ static enum fault fault_of_memory(const struct sass_instruction *instruction)
 /* Nothing says what these make of the lanes that a guard leaves out. */
 static bool mixes_lanes(const struct sass_instruction *instruction)
 {
-    return is_named(instruction, "MATCH") || is_named(instruction, "ELECT") ||
+    return mnemonic_starts_with(instruction, "MATCH") || mnemonic_starts_with(instruction, "ELECT") ||
            names_file(instruction, SASS_FILE_UNIFORM, true) ||
            names_file(instruction, SASS_FILE_UNIFORM_PREDICATE, true);
 }
@@ -140,7 +95,7 @@ static enum fault fault_of_plain(const struct sass_instruction *instruction)
 {
     enum fault fault = MAX(fault_of_flow(instruction), fault_of_memory(instruction));
     unsigned odd_traits = instruction->traits & ~(SASS_TRAIT_SCOREBOARDED | SASS_TRAIT_READS_AT_ISSUE);
-    bool is_odd = instruction->has_target || odd_traits || is_named(instruction, "BMOV");
+    bool is_odd = instruction->has_target || odd_traits || mnemonic_starts_with(instruction, "BMOV");
     return fault || !is_odd ? fault : FAULT_INSTRUCTION;
 }
 
@@ -156,7 +111,7 @@ static enum fault fault_of(const struct sass_arch *arch, const struct sass_instr
         return fault_of_plain(instruction);
     case ROLE_VOTE:
         return sass_get(instruction->word, SASS_VOTE_MODE) == VOTE_EQUAL ||
-                       (is_named(instruction, "VOTEU") && instruction->conditional)
+                       (mnemonic_starts_with(instruction, "VOTEU") && instruction->conditional)
                    ? FAULT_WARP_FUNCTION
                    : FAULT_NONE;
     case ROLE_JUMP:
