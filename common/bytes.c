@@ -38,6 +38,15 @@ int buffer_append(struct buffer *buffer, const void *data, size_t size)
     return 0;
 }
 
+uint8_t *buffer_append_zeros(struct buffer *buffer, size_t size)
+{
+    uint8_t *end = buffer_reserve(buffer, size);
+    if (!end)
+        return NULL;
+    buffer->size += size;
+    return memset(end, 0, size);
+}
+
 void buffer_release(struct buffer *buffer)
 {
     free(buffer->data);

@@ -22,6 +22,9 @@ uint8_t *buffer_reserve(struct buffer *buffer, size_t extra);
 /* Returns 0 or -ENOMEM. */
 int buffer_append(struct buffer *buffer, const void *data, size_t size);
 
+/* Returns where they start, or NULL. */
+uint8_t *buffer_append_zeros(struct buffer *buffer, size_t size);
+
 void buffer_release(struct buffer *buffer);
 
 static inline void buffer_release_auto(struct buffer *buffer)

@@ -30,7 +30,16 @@ struct gathering {
     uint32_t *pcs;       /* For each symbol: where its copy starts, LEFT_OUT, or 0 if no call to it was met. */
     struct buffer code;
     uint32_t tables[LENGTH_OF(TABLE_TYPES)]; /* The kernel's own relocations. */
+    struct elf_draft draft;
 };
+
+static void gathering_release_auto(struct gathering *gathering)
+{
+    elf_draft_release(&gathering->draft);
+    buffer_release(&gathering->parts);
+    buffer_release(&gathering->code);
+    free(gathering->pcs);
+}
 
 static size_t part_count(const struct gathering *gathering)
 {
@@ -47,8 +56,7 @@ static uint32_t find_relocations(const struct cubin *cubin, uint32_t function, u
 {
     uint32_t found = 0, code = elf_symbol(&cubin->elf, function).section;
     for (uint32_t i = cubin->sections[code].first_owned; i; i = cubin->sections[i].next_owned)
-        if (relocates_loaded_section(&cubin->elf, i) && relocation_count(&cubin->elf, i) &&
-            cubin->elf.sections[i].sh_type == type)
+        if (loaded_relocation_count(&cubin->elf, i) && cubin->elf.sections[i].sh_type == type)
             found = found ? LEFT_OUT : i;
     return found;
 }
@@ -168,11 +176,11 @@ static int relocate_part(struct gathering *gathering, struct subroutine part, ui
 }
 
 /* Fills the kernel's tables anew. The parts grow in number meanwhile. */
-static int relocate_parts(struct gathering *gathering, struct elf_draft *draft)
+static int relocate_parts(struct gathering *gathering)
 {
     struct buffer *kept[LENGTH_OF(TABLE_TYPES)] = { NULL };
     for (size_t i = 0; i < LENGTH_OF(TABLE_TYPES); i++)
-        if (gathering->tables[i] && !(kept[i] = elf_draft_empty_section(draft, gathering->tables[i])))
+        if (gathering->tables[i] && !(kept[i] = elf_draft_empty_section(&gathering->draft, gathering->tables[i])))
             return -ENOMEM;
     int err = 0;
     for (size_t part = 0; part < part_count(gathering); part++)
@@ -193,14 +201,18 @@ static int pad_code(struct gathering *gathering, size_t least_bytes)
 }
 
 /* Leaves `image` empty if there is nothing to add. Returns 0 or -ENOMEM. */
-static int gather(struct gathering *gathering, const struct cubin_function *kernel, struct elf_draft *draft,
-                  struct buffer *image)
+static int gather(struct gathering *gathering, const struct cubin_function *kernel, struct buffer *image)
 {
+    struct elf_draft *draft = &gathering->draft;
+    gathering->pcs = calloc(gathering->cubin->elf.symbol_count, sizeof *gathering->pcs);
+    if (!gathering->pcs || elf_draft_begin(draft, &gathering->cubin->elf))
+        return -ENOMEM;
+
     /* Whatever is wrong with the kernel itself is for its graph to report. */
     int err = add_part(gathering, kernel->symbol);
     if (err)
         return err == -ENOMEM ? err : 0;
-    err = relocate_parts(gathering, draft);
+    err = relocate_parts(gathering);
     if (err || part_count(gathering) == 1)
         return err;
     const struct subroutine *parts = (const struct subroutine *)gathering->parts.data;
@@ -214,7 +226,7 @@ int callees_append(const struct cubin *cubin, const struct cubin_function *kerne
                    struct failure *why)
 {
     *out = (struct whole_kernel){ .cubin = cubin, .function = *kernel };
-    struct gathering gathering = { .cubin = cubin, .arch = sass_arch_find(cubin_sm(cubin)) };
+    AUTO(gathering_release) struct gathering gathering = { .cubin = cubin, .arch = sass_arch_find(cubin_sm(cubin)) };
     for (size_t i = 0; i < LENGTH_OF(TABLE_TYPES); i++)
         gathering.tables[i] = find_relocations(cubin, kernel->symbol, TABLE_TYPES[i]);
     /* A call comes with a return address, which has an addend. */
@@ -222,22 +234,13 @@ int callees_append(const struct cubin *cubin, const struct cubin_function *kerne
         !cubin->sections[elf_symbol(&cubin->elf, kernel->symbol).section].attributes)
         return 0;
 
-    struct elf_draft draft = { 0 };
-    gathering.pcs = calloc(cubin->elf.symbol_count, sizeof *gathering.pcs);
-    int err = gathering.pcs ? elf_draft_begin(&draft, &cubin->elf) : -ENOMEM;
-    err = err ?: gather(&gathering, kernel, &draft, &out->image);
-    elf_draft_release(&draft);
-    if (out->image.size)
-        out->parts = gathering.parts;
-    else
-        buffer_release(&gathering.parts);
-    buffer_release(&gathering.code);
-    free(gathering.pcs);
-    if (err)
-        return FAIL(why, err, "out of memory");
+    if (gather(&gathering, kernel, &out->image))
+        return FAIL(why, -ENOMEM, "out of memory");
     if (!out->image.size)
         return 0;
-    err = cubin_open(buffer_bytes(&out->image), &out->own_cubin, why);
+    out->parts = gathering.parts;
+    gathering.parts = (struct buffer){ 0 };
+    int err = cubin_open(buffer_bytes(&out->image), &out->own_cubin, why);
     if (err)
         return err;
     out->cubin = out->own_cubin;

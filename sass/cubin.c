@@ -105,7 +105,7 @@ int cubin_list_relocated(const struct cubin *cubin, const struct cubin_function 
 {
     uint32_t code = elf_symbol(&cubin->elf, function->symbol).section;
     for (uint32_t table = cubin->sections[code].first_owned; table; table = cubin->sections[table].next_owned) {
-        size_t count = relocates_loaded_section(&cubin->elf, table) ? relocation_count(&cubin->elf, table) : 0;
+        size_t count = loaded_relocation_count(&cubin->elf, table);
         for (size_t i = 0; i < count; i++) {
             uint32_t pc = relocation_at(&cubin->elf, table, i).r_offset;
             if (buffer_append(pcs, &pc, sizeof pc))
@@ -181,7 +181,7 @@ static bool describe_variable(const struct cubin *cubin, uint32_t index, struct 
             cubin->symbols[index].is_relocated || (section_symbol && cubin->symbols[section_symbol].is_relocated),
     };
     out->is_initialised = out->is_constant || strcmp(section, ".nv.global.init") == 0;
-    return out->is_initialised || strcmp(section, ".nv.global") == 0;
+    return out->is_initialised || cubin_section_is_global(cubin, symbol.section);
 }
 
 struct bytes cubin_variable_bytes(const struct cubin *cubin, const struct cubin_variable *variable)

@@ -3,7 +3,6 @@
 
 #include "common/macros.h"
 #include "sass/cubin/edit_state.h"
-#include "sass/cubin/unaligned.h"
 #include "sass/word.h"
 
 int cubin_edit_begin(const struct cubin *cubin, const struct cubin_function *kernel, struct cubin_edit **out)
@@ -41,15 +40,9 @@ static int replace_code(struct cubin_edit *edit, struct bytes code)
 {
     if (code.size < edit->kernel.code.size || code.size % SASS_WORD_BYTES || code.size > INT32_MAX)
         return FAIL(&edit->why, -EINVAL, "%zu bytes of code cannot replace %zu", code.size, edit->kernel.code.size);
-    struct buffer *section = elf_draft_section(&edit->draft, edit->code_section);
-    struct buffer *symbols = elf_draft_section(&edit->draft, edit->cubin->elf.symbol_table);
-    if (!section || !symbols)
+    if (elf_draft_set_code(&edit->draft, edit->kernel.symbol, code))
         return edit_out_of_memory(edit);
-    section->size = 0;
-    if (buffer_append(section, code.data, code.size))
-        return edit_out_of_memory(edit);
-    store_u64(symbols->data + edit->kernel.symbol * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_size), code.size);
-    edit->kernel.code = buffer_bytes(section);
+    edit->kernel.code = elf_draft_bytes(&edit->draft, edit->code_section);
     return 0;
 }
 

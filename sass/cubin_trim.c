@@ -28,7 +28,7 @@ static int move_relocations(struct trim *trim, const struct elf_symbol *variable
 {
     const struct section_links *links = trim->cubin->sections;
     for (uint32_t table = links[variable->section].first_owned; table; table = links[table].next_owned) {
-        size_t count = relocates_loaded_section(trim->elf, table) ? relocation_count(trim->elf, table) : 0;
+        size_t count = loaded_relocation_count(trim->elf, table);
         for (size_t i = 0; i < count; i++) {
             Elf64_Rela relocation = relocation_at(trim->elf, table, i);
             uint64_t within = relocation.r_offset - variable->value;
@@ -59,11 +59,9 @@ static int keep_variable(struct trim *trim, uint32_t index, struct failure *why)
         return 0;
 
     struct buffer *data = &trim->draft.contents[variable.section];
-    if (!buffer_reserve(data, *size - data->size))
+    if (!buffer_append_zeros(data, *size - data->size))
         return -ENOMEM;
-    memset(data->data + data->size, 0, offset - data->size);
     memcpy(data->data + offset, elf_section_bytes(trim->elf, variable.section).data + variable.value, variable.size);
-    data->size = *size;
     return move_relocations(trim, &variable, offset);
 }
 

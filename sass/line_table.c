@@ -17,8 +17,8 @@ struct line_table line_table_find(const struct cubin *cubin)
     const struct elf_file *elf = &cubin->elf;
     uint32_t lines = find_section(elf, ".debug_line");
     uint32_t names = lines ? find_section(elf, ".debug_str") : SHN_UNDEF;
-    return (struct line_table){ .debug_line = lines ? elf_section_bytes(elf, lines) : (struct bytes){ 0 },
-                                .debug_str = names ? elf_section_bytes(elf, names) : (struct bytes){ 0 } };
+    return (struct line_table){ .debug_line = elf_section_bytes(elf, lines),
+                                .debug_str = elf_section_bytes(elf, names) };
 }
 
 static int add_sequences(const struct elf_file *elf, uint32_t relocations, struct subroutine part,

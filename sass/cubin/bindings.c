@@ -105,7 +105,7 @@ int edit_apply_bindings(struct cubin_edit *edit)
     const struct elf_file *elf = &edit->cubin->elf;
     int err = 0;
     for (uint32_t i = 1; !err && i < elf->section_count; i++)
-        if (relocates_loaded_section(elf, i) && elf->sections[i].sh_size)
+        if (loaded_relocation_count(elf, i))
             err = bind_relocations(edit, i);
     return err;
 }

@@ -10,6 +10,7 @@
 
 #include "common/cleanup.h"
 #include "common/macros.h"
+#include "sass/cubin/unaligned.h"
 
 struct growth {
     uint32_t section;
@@ -57,6 +58,16 @@ struct buffer *elf_draft_empty_section(struct elf_draft *draft, uint32_t section
     struct buffer *contents = &draft->contents[section];
     contents->size = 0;
     return buffer_reserve(contents, 1) ? contents : NULL;
+}
+
+int elf_draft_set_code(struct elf_draft *draft, uint32_t symbol, struct bytes code)
+{
+    struct buffer *section = elf_draft_empty_section(draft, elf_symbol(draft->original, symbol).section);
+    struct buffer *symbols = elf_draft_section(draft, draft->original->symbol_table);
+    if (!section || !symbols || buffer_append(section, code.data, code.size))
+        return -ENOMEM;
+    store_u64(symbols->data + symbol * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_size), code.size);
+    return 0;
 }
 
 struct bytes elf_draft_bytes(const struct elf_draft *draft, uint32_t section)
@@ -115,8 +126,7 @@ static void write_sections(const struct elf_draft *draft, const struct layout *l
 static void write_segments(const struct elf_file *original, const struct layout *layout, uint8_t *table)
 {
     for (uint32_t i = 0; i < original->header.e_phnum; i++) {
-        Elf64_Phdr segment;
-        memcpy(&segment, original->image.data + original->header.e_phoff + i * sizeof segment, sizeof segment);
+        Elf64_Phdr segment = elf_segment(original, i);
         uint64_t start = new_start(layout, segment.p_offset, SHN_UNDEF);
         uint64_t size = segment.p_filesz ? new_end(layout, segment.p_offset + segment.p_filesz) - start : 0;
         segment.p_offset = start;
@@ -136,11 +146,9 @@ int elf_draft_write(const struct elf_draft *draft, struct buffer *out)
     plan_layout(draft, &layout);
 
     size_t size = new_start(&layout, original->image.size, SHN_UNDEF);
-    uint8_t *image = buffer_reserve(out, size);
+    uint8_t *image = buffer_append_zeros(out, size);
     if (!image)
         return -ENOMEM;
-    memset(image, 0, size);
-    out->size += size;
 
     Elf64_Ehdr header = original->header;
     header.e_shoff = new_start(&layout, header.e_shoff, SHN_UNDEF);

@@ -23,6 +23,9 @@ struct buffer *elf_draft_section(struct elf_draft *draft, uint32_t section);
 /* The same, for filling anew. */
 struct buffer *elf_draft_empty_section(struct elf_draft *draft, uint32_t section);
 
+/* Makes `code` the whole of the function's section, and sizes its symbol to match. Returns 0 or -ENOMEM. */
+int elf_draft_set_code(struct elf_draft *draft, uint32_t symbol, struct bytes code);
+
 struct bytes elf_draft_bytes(const struct elf_draft *draft, uint32_t section);
 
 /* Returns 0 or -ENOMEM. */

@@ -192,3 +192,10 @@ struct elf_symbol elf_symbol(const struct elf_file *file, uint32_t symbol)
         .other = raw.st_other,
     };
 }
+
+Elf64_Phdr elf_segment(const struct elf_file *file, uint32_t segment)
+{
+    Elf64_Phdr header;
+    memcpy(&header, file->image.data + file->header.e_phoff + segment * sizeof header, sizeof header);
+    return header;
+}

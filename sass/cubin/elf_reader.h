@@ -47,3 +47,4 @@ const char *elf_section_name(const struct elf_file *file, uint32_t section);
 
 struct elf_symbol elf_symbol(const struct elf_file *file, uint32_t symbol);
 Elf64_Sym elf_raw_symbol(const struct elf_file *file, uint32_t symbol);
+Elf64_Phdr elf_segment(const struct elf_file *file, uint32_t segment);

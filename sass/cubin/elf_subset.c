@@ -71,7 +71,7 @@ static uint16_t place_segments(const struct subset *subset, uint64_t table_offse
     uint16_t count = 0;
     for (uint32_t i = 0; i < original->header.e_phnum; i++) {
         Elf64_Phdr *segment = &segments[count];
-        memcpy(segment, original->image.data + original->header.e_phoff + i * sizeof *segment, sizeof *segment);
+        *segment = elf_segment(original, i);
         if (segment->p_offset == original->header.e_phoff)
             segment->p_offset = table_offset;
         else if (!shrink_segment(subset, segment))
@@ -112,11 +112,9 @@ int elf_draft_write_subset(const struct elf_draft *draft, const uint32_t *number
     header.e_phoff = header.e_phnum ? sections_end : 0;
 
     size_t size = sections_end + header.e_phnum * sizeof *segments;
-    uint8_t *image = buffer_reserve(out, size);
+    uint8_t *image = buffer_append_zeros(out, size);
     if (!image)
         return -ENOMEM;
-    memset(image, 0, size);
-    out->size += size;
     memcpy(image, &header, sizeof header);
     for (uint32_t i = 1; i < original->section_count; i++) {
         struct bytes contents = elf_draft_bytes(draft, i);

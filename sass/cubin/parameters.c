@@ -89,12 +89,8 @@ static int describe_parameter(struct cubin_edit *edit, struct buffer *attributes
 
 static int grow_area(struct buffer *attributes, struct buffer *bank, struct parameter_area area, uint16_t new_size)
 {
-    size_t extra = new_size - area.size;
-    uint8_t *end = buffer_reserve(bank, extra);
-    if (!end)
+    if (!buffer_append_zeros(bank, new_size - area.size))
         return -ENOMEM;
-    memset(end, 0, extra);
-    bank->size += extra;
     area.size = new_size;
     int err = set_attribute(attributes, ATTRIBUTE_CBANK_PARAM_SIZE, &area.size, sizeof area.size);
     return err ? err : set_attribute(attributes, ATTRIBUTE_PARAM_CBANK, &area, sizeof area);

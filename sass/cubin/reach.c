@@ -76,7 +76,7 @@ static void take_step(struct reach *reach, struct reach_step step)
     for (uint32_t i = cubin->sections[step.section].first_owned; i; i = cubin->sections[i].next_owned) {
         if (step.size == UINT64_MAX)
             mark_section(reach, i);
-        size_t count = relocates_loaded_section(&cubin->elf, i) ? relocation_count(&cubin->elf, i) : 0;
+        size_t count = loaded_relocation_count(&cubin->elf, i);
         for (size_t j = 0; j < count; j++) {
             Elf64_Rela relocation = relocation_at(&cubin->elf, i, j);
             if (relocation.r_offset - step.offset < step.size)

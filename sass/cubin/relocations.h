@@ -46,6 +46,12 @@ static inline size_t relocation_count(const struct elf_file *file, uint32_t tabl
     return file->sections[table].sh_size / relocation_size(&file->sections[table]);
 }
 
+/* 0 for any other section than one that relocates_loaded_section. */
+static inline size_t loaded_relocation_count(const struct elf_file *file, uint32_t section)
+{
+    return relocates_loaded_section(file, section) ? relocation_count(file, section) : 0;
+}
+
 static inline Elf64_Rela relocation_at(const struct elf_file *file, uint32_t table, size_t index)
 {
     const Elf64_Shdr *header = &file->sections[table];

@@ -124,12 +124,7 @@ int subroutines_add(const struct cubin *cubin, struct elf_draft *draft, uint32_t
                     const struct subroutine *copies, size_t count)
 {
     struct adoption adoption = { cubin, draft, kernel, elf_symbol(&cubin->elf, kernel).section };
-    struct buffer *section = elf_draft_empty_section(draft, adoption.code_section);
-    struct buffer *symbols = elf_draft_section(draft, cubin->elf.symbol_table);
-    if (!section || !symbols || buffer_append(section, code.data, code.size))
-        return -ENOMEM;
-    store_u64(symbols->data + kernel * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_size), code.size);
-    int err = 0;
+    int err = elf_draft_set_code(draft, kernel, code);
     for (size_t i = 0; !err && i < count; i++)
         err = add_symbols(&adoption, &copies[i]) ?: add_attributes(&adoption, &copies[i]);
     return err;
