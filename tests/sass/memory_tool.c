@@ -13,6 +13,7 @@
 #include "sass/rewriter.h"
 #include "sass/slot.h"
 #include "tests/sass/read_file.h"
+#include "tests/sass/write_twin.h"
 
 struct totals {
     uint64_t warps;
@@ -66,21 +67,6 @@ static void print_figures(const struct measures *measures, const char *folder, c
     printf("], \"guards\": [");
     print_guards(measures, stripe);
     puts("]}");
-}
-
-static int write_twin(struct cubin_edit *edit, const char *folder, uint32_t symbol, struct failure *why)
-{
-    AUTO(buffer_release) struct buffer image = { 0 };
-    int err = cubin_edit_finish(edit, &image, why);
-    if (err)
-        return err;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%u.cubin", folder, symbol);
-    FILE *file = fopen(path, "wb");
-    if (!file)
-        return FAIL(why, -EIO, "cannot write %s", path);
-    fwrite(image.data, 1, image.size, file);
-    return fclose(file);
 }
 
 static int rewrite(const struct cubin *cubin, const struct cubin_function *kernel, const struct selection *selection,

@@ -11,6 +11,7 @@
 #include "sass/probe_set.h"
 #include "sass/rewriter.h"
 #include "tests/sass/read_file.h"
+#include "tests/sass/write_twin.h"
 
 enum {
     FIRST_KERNEL_ARGUMENT = 6
@@ -28,21 +29,6 @@ static void setup_release_auto(struct setup *setup)
     buffer_release(&setup->records);
     buffer_release(&setup->notes);
     selection_release(&setup->selection);
-}
-
-static int write_twin(struct cubin_edit *edit, const char *folder, uint32_t symbol, struct failure *why)
-{
-    AUTO(buffer_release) struct buffer image = { 0 };
-    int err = cubin_edit_finish(edit, &image, why);
-    if (err || !folder)
-        return err;
-    char path[4096];
-    snprintf(path, sizeof path, "%s/%u.cubin", folder, symbol);
-    FILE *file = fopen(path, "wb");
-    if (!file)
-        return FAIL(why, -EIO, "cannot write %s", path);
-    fwrite(image.data, 1, image.size, file);
-    return fclose(file);
 }
 
 static int rewrite(const struct cubin *cubin, struct rewrite_request request, const struct setup *setup,

@@ -13,6 +13,7 @@
 #include "sass/user/operands.h"
 #include "sass/user/probe.h"
 #include "tests/sass/read_file.h"
+#include "tests/sass/write_twin.h"
 
 enum {
     COUNTERS_OFFSET = 1 << 20,
@@ -27,21 +28,6 @@ enum argument {
     END_PC,
     FOLDER,
 };
-
-static int write_twin(struct cubin_edit *edit, const char *folder, uint32_t symbol, struct failure *why)
-{
-    AUTO(buffer_release) struct buffer image = { 0 };
-    int err = cubin_edit_finish(edit, &image, why);
-    if (err)
-        return err;
-    char path[4096];
-    snprintf(path, sizeof path, "%s/%u.cubin", folder, symbol);
-    FILE *file = fopen(path, "wb");
-    if (!file)
-        return FAIL(why, -EIO, "cannot write %s", path);
-    fwrite(image.data, 1, image.size, file);
-    return fclose(file);
-}
 
 static int rewrite(const struct cubin *cubin, const struct cubin_function *kernel, struct probe *probe, char **argv,
                    struct failure *why)
