@@ -12,8 +12,9 @@ executable('rewrite_tool', 'rewrite_tool.c', dependencies: sass_dep)
 executable('user_probe_tool', 'user_probe_tool.c', dependencies: sass_dep)
 executable('test_encodings_tool', 'test_encodings_tool.c', dependencies: sass_dep)
 
+twin_inputs = []
 foreach name, options : {'kernels': [], 'kernels_debug': ['-G'], 'probes': []}
-  custom_target(
+  twin_inputs += custom_target(
     input: 'test_rewriter_@0@.cu'.format(name.split('_')[0]),
     output: 'test_rewriter_@0@.cubin'.format(name),
     depfile: 'test_rewriter_@0@.d'.format(name),
@@ -22,7 +23,7 @@ foreach name, options : {'kernels': [], 'kernels_debug': ['-G'], 'probes': []}
   )
 endforeach
 
-custom_target(
+twin_inputs += custom_target(
   input: '../gpu/programs/probed_kernels.cu',
   output: 'probed_kernels.cubin',
   command: compile_cubin + ['-arch=sm_90'],
@@ -33,7 +34,7 @@ foreach folder, names : {
   'tests/gpu/probes': ['changes', 'crowded', 'identity', 'loops', 'operands', 'wrong_mov'],
 }
   foreach name : names
-    custom_target(
+    twin_inputs += custom_target(
       input: meson.project_source_root() / folder / name + '.cu',
       output: 'probe_@0@.cubin'.format(name),
       depend_files: meson.project_source_root() / 'include/gputrace/probe.cuh',
@@ -42,3 +43,11 @@ foreach folder, names : {
     )
   endforeach
 endforeach
+
+program = executable(
+  'test_out_of_memory',
+  'test_out_of_memory.c',
+  link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup',
+  dependencies: [sass_dep, cmocka_dep, test_cubins_dep],
+)
+test('out_of_memory', program, depends: [test_cubins, twin_inputs, probe_headers], timeout: 120)
