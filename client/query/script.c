@@ -6,6 +6,8 @@
 
 #include "client/cli.h"
 #include "client/tables.h"
+#include "common/macros.h"
+#include "common/utf8.h"
 
 static bool is_listed(const char *name, const char *const *list)
 {
@@ -65,9 +67,6 @@ static int explain_error(sqlite3 *db, struct failure *why)
         return refuse_change(why);
     if (code != SQLITE_ERROR && code != SQLITE_TOOBIG && code != SQLITE_MISMATCH)
         return database_explain_error(db, "read", why);
-    /* It comes with SQL that is pasted from a web page, and cannot be seen in the message. */
-    if (strstr(message, "\u00a0"))
-        return FAIL(why, -EINVAL, "bad SQL: %s; that has a no-break space in it, so type its spaces again", message);
     if (starts_with(message, "no such table"))
         return explain_missing_table(db, message, why);
     if (starts_with(message, "near \".\""))
@@ -110,6 +109,37 @@ static int go_through(sqlite3 *db, const char *sql, const enum rows_format *form
     return count ? 0 : FAIL(why, -EINVAL, "the SQL is empty; try " QUERY_EXAMPLE);
 }
 
+/* Returns what follows the quoted text or the comment that starts here, or else the next byte. */
+static const char *skip_token(const char *sql)
+{
+    static const char *const PAIRS[][2] = { { "'", "'" }, { "\"", "\"" }, { "`", "`" },
+                                            { "[", "]" }, { "--", "\n" }, { "/*", "*/" } };
+    for (size_t i = 0; i < LENGTH_OF(PAIRS); i++) {
+        if (starts_with(sql, PAIRS[i][0])) {
+            const char *end = strstr(sql + strlen(PAIRS[i][0]), PAIRS[i][1]);
+            return end ? end + strlen(PAIRS[i][1]) : sql + strlen(sql);
+        }
+    }
+    return sql + 1;
+}
+
+/* They come with SQL that is pasted from a web page. SQLite takes them for letters, so a clause can become an alias. */
+static int check_spaces(const char *sql, struct failure *why)
+{
+    static const char *const SPACES[] = { "\u00a0", "\u2002", "\u2003", "\u2009", "\u200b", "\u202f", "\u3000" };
+    for (const char *next = sql; *next; next = skip_token(next))
+        for (size_t i = 0; i < LENGTH_OF(SPACES); i++)
+            if (starts_with(next, SPACES[i])) {
+                int line = 1;
+                for (const char *before = sql; before < next; before++)
+                    line += *before == '\n';
+                return FAIL(why, -EINVAL,
+                            "bad SQL: line %d has a no-break space or the like, U+%04X; type its spaces again", line,
+                            utf8_code_point(next));
+            }
+    return 0;
+}
+
 int script_check(sqlite3 *db, const char *sql, bool *reads_sass, struct failure *why)
 {
     *reads_sass = false;
@@ -117,7 +147,7 @@ int script_check(sqlite3 *db, const char *sql, bool *reads_sass, struct failure 
     if (sqlite3_exec(db, "SELECT 1 FROM sqlite_schema LIMIT 0", NULL, NULL, NULL))
         return database_explain_error(db, "read", why);
     sqlite3_set_authorizer(db, authorize, reads_sass);
-    int err = go_through(db, sql, NULL, why);
+    int err = check_spaces(sql, why) ?: go_through(db, sql, NULL, why);
     sqlite3_set_authorizer(db, NULL, NULL);
     return err;
 }

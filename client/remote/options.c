@@ -114,7 +114,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static const struct argp_option OPTIONS[] = {
     { "host", OPTION_HOST, "LIST", 0, "Run on these machines, over ssh: a,b or n[01-04,7]", 0 },
-    { "job", OPTION_JOB, "ID", 0, "A Slurm job: its nodes for attach, ps, top and status, its sessions to read", 0 },
+    { "job", OPTION_JOB, "ID", 0,
+      "A Slurm job: its nodes for attach, ps, top, status and doctor, or its sessions to read", 0 },
     { "fanout", OPTION_FANOUT, "N", 0, "How many machines to reach at once (default: 32)", 0 },
     { "timeout", OPTION_TIMEOUT, "TIME", 0, "Give up a machine that is silent for this long (default: 30s)", 0 },
     { 0 },

@@ -144,6 +144,16 @@ def test_a_pasted_no_break_space_is_named(reader):
     assert_refused(reader("query", "SELECT id FROM\u00a0launches LIMIT\u00a01"), 1, "no-break space")
 
 
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u3000"])
+def test_a_pasted_space_does_not_turn_a_clause_into_an_alias(reader, space):
+    sql = f"SELECT id -- it's\nFROM launches LIMIT{space}1"
+    assert_refused(reader("query", sql), 1, "line 2", f"U+{ord(space):04X}")
+    quoted = f"SELECT 'it''s{space}' AS \"a{space}\", 1 AS [b{space}] /*{space}*/ --{space}"
+    assert json.loads(reader.output("query", "--format", "json", quoted)) == [
+        {f"a{space}": f"it's{space}", f"b{space}": 1}
+    ]
+
+
 @pytest.mark.parametrize("form", ["table", "csv", "json"])
 def test_no_text_can_steer_a_terminal(reader, form):
     text = "'=a' || char(27, 7, 13, 127, 155, 0) || CAST(x'9bff' AS TEXT) || 'z'"

@@ -1,4 +1,4 @@
-"""Each folder includes only what the table in docs/architecture.md allows it, and CONTRIBUTING.md fits the tree."""
+"""Each folder includes only what the table in docs/architecture.md allows it, and the docs fit the tree."""
 
 import re
 from pathlib import Path
@@ -43,3 +43,13 @@ def test_the_contributors_guide_names_real_files_and_what_is_in_them():
     for path, step in steps:
         for name in re.findall(r"`(\w+)`", step):
             assert re.search(rf"\b{name}\b", (REPOSITORY / path).read_text()), (path, name)
+
+
+def test_every_link_of_the_docs_leads_to_a_file_and_a_heading():
+    for page in [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+            target = page.parent / (name or page.name)
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                assert anchor in {re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings}, (page, anchor)
