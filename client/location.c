@@ -159,6 +159,16 @@ int location_find_service(const struct location *location, struct greeted_daemon
     return err ? FAIL(why, err, "%s; to do without the service, name a file with --db", reason.message) : 1;
 }
 
+int location_find_path(const struct location *location, char path[static PATH_MAX], struct failure *why)
+{
+    struct greeted_daemon service = { .fd = -1 };
+    int found = location_find_service(location, &service, why);
+    if (found > 0)
+        close(service.fd);
+    snprintf(path, PATH_MAX, "%s", found > 0 ? service.database_path : location->database_path);
+    return found;
+}
+
 /* A job's folder stands in for the default file if it is newer. With --job, only if there is no such file. */
 char *location_guess_folder(const struct location *location)
 {
@@ -180,15 +190,12 @@ static int open_file_or_folder(const struct location *location, sqlite3 **out, s
 
 int location_open_database(const struct location *location, sqlite3 **out, struct failure *why)
 {
-    struct greeted_daemon service = { .fd = -1 };
-    int found = location_find_service(location, &service, why);
+    char path[PATH_MAX];
+    int found = location_find_path(location, path, why);
     if (found < 0)
         return found;
-    if (found)
-        close(service.fd);
     AUTO(database_close) sqlite3 *db = NULL;
-    int err =
-        found ? database_open_for_reading(service.database_path, &db, why) : open_file_or_folder(location, &db, why);
+    int err = found ? database_open_for_reading(path, &db, why) : open_file_or_folder(location, &db, why);
     AUTO(free) char *ids = NULL;
     if (!err && reads_one_job(location))
         err = session_list_job(db, location->nodes.job, &ids, why) ?: session_scope_apply(db, ids, why);

@@ -33,6 +33,9 @@ int location_greet(int fd, struct greeted_daemon *out, struct failure *why);
 /* Returns 1 if traces are kept with the service, 0 if in `database_path`, or a negative errno. */
 int location_find_service(const struct location *location, struct greeted_daemon *out, struct failure *why);
 
+/* Likewise, but it gives only the path of the one or the other. */
+int location_find_path(const struct location *location, char path[static PATH_MAX], struct failure *why);
+
 /* With no service, the job's folder to use in place of `database_path`, for the caller to free. Else NULL. */
 char *location_guess_folder(const struct location *location);
 

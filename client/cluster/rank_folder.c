@@ -101,20 +101,24 @@ void rank_folder_free_list(char **paths)
 }
 
 /* The copy is unlinked once it is open, so it goes however this process ends. */
-int rank_folder_open(const char *folder, sqlite3 **out, struct failure *why)
+int rank_folder_open_list(char *const *paths, sqlite3 **out, struct failure *why)
 {
-    AUTO(rank_folder_free_list) char **paths = NULL;
-    int err = rank_folder_list(folder, &paths, why);
-    if (err)
-        return err;
     AUTO(scratch_remove) char *copy = scratch_create("all-ranks.db", why);
     if (!copy)
         return -EIO;
     struct merge_output output = { .path = copy };
-    for (char **path = paths; *path && !err; path++)
+    int err = 0;
+    for (char *const *path = paths; *path && !err; path++)
         err = merge_output_add(&output, *path, why);
     merge_output_close(&output);
     return err ?: scratch_seal(copy, why) ?: database_open_for_reading(copy, out, why);
+}
+
+int rank_folder_open(const char *folder, sqlite3 **out, struct failure *why)
+{
+    AUTO(rank_folder_free_list) char **paths = NULL;
+    int err = rank_folder_list(folder, &paths, why);
+    return err ?: rank_folder_open_list(paths, out, why);
 }
 
 char *rank_folder_find_newer(const char *database_path)
@@ -133,14 +137,6 @@ char *rank_folder_find_newer(const char *database_path)
     char *folder = newest ? cli_format("%.*s/", (int)strcspn(newest, "/"), newest) : NULL;
     globfree(&found);
     return folder;
-}
-
-bool rank_folder_is_here(void)
-{
-    glob_t found = { 0 };
-    bool is_here = glob(RANK_FOLDER_PREFIX "*/", 0, NULL, &found) == 0;
-    globfree(&found);
-    return is_here;
 }
 
 void rank_folder_find_links(const char *folder, glob_t *links)

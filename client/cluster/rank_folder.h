@@ -18,14 +18,12 @@ int rank_folder_list(const char *folder, char ***paths, struct failure *why);
 void rank_folder_free_list(char **paths);
 DEFINE_AUTO(char **, rank_folder_free_list)
 
-/* Opens a private copy of all its sessions, numbered in the order of the list. */
+/* Both open a private copy of all its sessions, numbered in the order of the list. */
+int rank_folder_open_list(char *const *paths, sqlite3 **out, struct failure *why);
 int rank_folder_open(const char *folder, sqlite3 **out, struct failure *why);
 
 /* The job's folder here that was last written to, for the caller to free. NULL if none is newer than the database. */
 char *rank_folder_find_newer(const char *database_path);
-
-/* Whether the working folder holds a job's folder. */
-bool rank_folder_is_here(void);
 
 /* Finds the links of `folder`, or if that is NULL, of every job's folder here. `links` starts zeroed. */
 void rank_folder_find_links(const char *folder, glob_t *links);

@@ -7,6 +7,8 @@
 #include "client/export/launch_choice.h"
 #include "client/location.h"
 #include "client/nvbit/settings.h"
+#include "client/path_pattern.h"
+#include "client/remote/node.h"
 #include "client/session_scope.h"
 #include "common/macros.h"
 
@@ -50,6 +52,17 @@ static int64_t launch_parse(const char *text)
     return (int64_t)id;
 }
 
+/* A node's output comes back as lines of text, and nodes may share a folder. */
+static void check_output_of_nodes(const struct arguments *arguments)
+{
+    const char *path = arguments->request.path;
+    size_t count = arguments->location.nodes.hosts.count;
+    if (count && !path && arguments->format && arguments->format->example_file)
+        cli_misuse("with --host, name a file on each node, as in -o %%h-%s", arguments->format->example_file);
+    if (count > 1 && path && !strchr(path, '%'))
+        cli_misuse("-o: nodes that share a folder would overwrite each other's export; put %%h in its name");
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct arguments *arguments = state->input;
@@ -85,6 +98,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case ARGP_KEY_ARG:
         cli_misuse("export takes no argument such as '%s'; name a database with --db, and the output with -o", value);
+    case ARGP_KEY_END:
+        check_output_of_nodes(arguments);
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -155,6 +171,9 @@ static int export_main(int argc, char **argv)
     if (!arguments.format)
         cli_misuse("export needs a format, as in: " EXAMPLE);
     check_options(arguments.format, &arguments.request);
+    const char *path = arguments.request.path;
+    AUTO(free) char *own_path = path && node_role()->relay_pid ? path_pattern_expand(path, "-o") : NULL;
+    arguments.request.path = own_path ?: path;
     struct failure why;
     int err = export_run(&arguments, &why);
     selection_release(&arguments.kernels);

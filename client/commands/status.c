@@ -3,9 +3,11 @@
 #include <sys/stat.h>
 
 #include "client/cli.h"
+#include "client/cluster/rank_folder.h"
 #include "client/commands/commands.h"
 #include "client/listing.h"
 #include "client/output/units.h"
+#include "client/remote/node.h"
 #include "proto/envelope.h"
 #include "proto/socket.h"
 
@@ -70,12 +72,11 @@ static uint64_t file_bytes(const char *path)
     return stat(path, &status) == 0 ? status.st_size : 0;
 }
 
-static void bind_file(sqlite3_stmt *statement, const char *path)
+static uint64_t database_bytes(const char *path)
 {
     AUTO(free) char *log_path = cli_format("%s-wal", path);
     AUTO(free) char *index_path = cli_format("%s-shm", path);
-    sqlite3_bind_text(statement, 1, path, -1, SQLITE_STATIC);
-    bind_if(statement, 4, true, file_bytes(path) + file_bytes(log_path) + file_bytes(index_path));
+    return file_bytes(path) + file_bytes(log_path) + file_bytes(index_path);
 }
 
 /* Where the first run would go is worth knowing too, so a default file that is not there counts as empty. */
@@ -90,6 +91,27 @@ static int open_or_imagine(const struct location *location, const char *path, sq
     return 0;
 }
 
+static int open_and_measure(const struct location *location, const char *path, sqlite3 **db, uint64_t *bytes,
+                            struct failure *why)
+{
+    if (!rank_folder_is_named(path)) {
+        *bytes = database_bytes(path);
+        return open_or_imagine(location, path, db, why);
+    }
+    AUTO(rank_folder_free_list) char **paths = NULL;
+    int err = rank_folder_list(path, &paths, why);
+    for (char **file = paths; !err && *file; file++)
+        *bytes += database_bytes(*file);
+    return err ?: rank_folder_open_list(paths, db, why);
+}
+
+static void say_if_readers_differ(const struct location *location)
+{
+    AUTO(free) char *folder = location->is_database_named ? NULL : rank_folder_find_newer(location->database_path);
+    if (folder && !node_role()->relay_pid)
+        cli_say("reports and queries read the newer %s; see `gputrace status --db %s`", folder, folder);
+}
+
 static int print_status(const struct listing *listing, struct failure *why)
 {
     const struct location *location = &listing->location;
@@ -98,16 +120,20 @@ static int print_status(const struct listing *listing, struct failure *why)
     AUTO(database_close) sqlite3 *db = NULL;
     int err = ask_service(location, &service, &answer, why);
     const char *path = answer ? service.database_path : location->database_path;
+    uint64_t bytes = 0;
     if (!err)
-        err = open_or_imagine(location, path, &db, why);
+        err = open_and_measure(location, path, &db, &bytes, why);
     if (err)
         return err;
+    if (!answer)
+        say_if_readers_differ(location);
     AUTO(free) char *shown_path = cli_absolute_path(path);
     AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
     const char *sql = listing->format == ROWS_TABLE ? FOR_PEOPLE : FOR_PROGRAMS;
     if (units_register(db) != SQLITE_OK || sqlite3_prepare_v2(db, sql, -1, &statement, NULL) != SQLITE_OK)
         return database_explain_error(db, "read", why);
-    bind_file(statement, shown_path);
+    sqlite3_bind_text(statement, 1, shown_path, -1, SQLITE_STATIC);
+    bind_if(statement, 4, true, bytes);
     if (answer)
         bind_service(statement, location->socket_path, answer->status);
     return rows_print(stdout, statement, listing->format) == SQLITE_OK ? 0 : database_explain_error(db, "read", why);

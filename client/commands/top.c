@@ -101,15 +101,11 @@ static int draw(struct activity *activity, struct failure *why)
 /* With no database named and no service, ranks may be recording into any job's folder here. */
 static int find_places(const struct location *location, struct places *out, struct failure *why)
 {
-    struct greeted_daemon service = { .fd = -1 };
-    int found = location_find_service(location, &service, why);
+    int found = location_find_path(location, out->path, why);
     if (found < 0)
         return found;
-    if (found)
-        close(service.fd);
-    snprintf(out->path, sizeof out->path, "%s", found ? service.database_path : location->database_path);
     out->is_folder = !found && rank_folder_is_named(out->path);
-    out->has_ranks = out->is_folder || (!found && !location->is_database_named && rank_folder_is_here());
+    out->has_ranks = out->is_folder || (!found && !location->is_database_named);
     if (out->is_folder && access(out->path, R_OK | X_OK) != 0)
         return FAIL(why, -EIO, "cannot read the folder %s: %s; choose another with --db", out->path, strerror(errno));
     return 0;

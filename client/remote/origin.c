@@ -92,7 +92,8 @@ static int check_home(const char *home, struct failure *why)
     return rank_folder_is_named(home) ? publish_check(home, why) : database_open_for_writing(home, &db, why);
 }
 
-static int watch_signals(void)
+/* A reader that goes away must not strand the traces on the nodes. */
+static int watch_signals(bool awaits_traces)
 {
     static const int WATCHED[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
     sigset_t signals;
@@ -102,6 +103,8 @@ static int watch_signals(void)
             sigaddset(&signals, WATCHED[i]);
         else
             signal(WATCHED[i], SIG_IGN); /* As under nohup. */
+    if (awaits_traces)
+        sigaddset(&signals, SIGPIPE);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }
@@ -129,7 +132,7 @@ static int prepare(struct origin *origin, struct failure *why)
     for (size_t i = 0; i < errand->hosts.count; i++)
         origin->links[i] = (struct link){ .errand = errand, .node = i };
     origin->fds = cli_allocated(calloc(1 + LINK_FDS * errand->hosts.count, sizeof *origin->fds));
-    origin->fds[0] = (struct pollfd){ .fd = watch_signals(), .events = POLLIN };
+    origin->fds[0] = (struct pollfd){ .fd = watch_signals(errand->home), .events = POLLIN };
     return origin->fds[0].fd < 0 ? FAIL(why, -EIO, "cannot watch for signals: %s", strerror(errno)) : 0;
 }
 
@@ -169,6 +172,8 @@ static void take_signal(struct origin *origin)
 {
     struct signalfd_siginfo arrived;
     if (read(origin->fds[0].fd, &arrived, sizeof arrived) != sizeof arrived || arrived.ssi_signo == SIGCHLD)
+        return;
+    if (arrived.ssi_signo == SIGPIPE && origin->interruptions)
         return;
     bool is_first = !origin->interruptions++;
     if (is_first)

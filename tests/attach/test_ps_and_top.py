@@ -92,8 +92,10 @@ def test_top_refreshes_on_a_terminal_and_sees_a_launch_end(node, process):
     os.close(screen)
 
 
-def test_top_says_when_nothing_runs(node):
-    node.start_service().trace()
+@pytest.mark.parametrize("has_database", [True, False])
+def test_top_says_when_nothing_runs(node, has_database):
+    if has_database:
+        node.start_service().trace()
     result = node.user("top", "--interval", "1ms", "--format", "json")
     assert (result.returncode, json.loads(result.stdout)) == (0, [])
     assert "nothing is being traced" in result.stderr

@@ -186,6 +186,14 @@ def test_the_newer_of_the_default_file_and_a_jobs_folder_is_read(user):
     assert user.output("query", "--format=csv", "SELECT id FROM last_session") == "id\n2\n"
 
 
+def test_status_points_to_a_jobs_folder_and_sums_it(user):
+    run_ranks(user, map(srun, range(2)))
+    assert "status --db gputrace-41/" in user("status").stderr
+    [status] = json.loads(user.output("status", "--db", "gputrace-41/", "--format", "json"))
+    size = sum(path.stat().st_size for path in (user.folder / "gputrace-41").iterdir())
+    assert (status["sessions"], status["used_bytes"]) == (2, size)
+
+
 def test_a_folder_says_how_many_ranks_only_other_nodes_can_read(user):
     run_ranks(user, [srun(0)])
     (user.folder / "gputrace-41" / "rank-1.node2.77.live").symlink_to(user.temporary / "on-node2.db")
@@ -226,7 +234,6 @@ def test_top_follows_the_links_and_keeps_no_rank_from_publishing(user, place):
 
 
 def test_top_measures_a_rank_that_starts_meanwhile(user):
-    (user.folder / "gputrace-41").mkdir()
     screen, device = os.openpty()
     user.start("top", "--interval", "20ms", stdout=device, env={"TERM": "xterm"})
     os.close(device)

@@ -137,6 +137,27 @@ def test_ctrl_c_reaches_each_program_once_and_the_traces_still_come_home(ssh_use
     assert ssh_user.stored("SELECT state, launch_count FROM sessions") == [("complete", 3)] * 2
 
 
+def test_a_reader_that_goes_away_interrupts_the_program_and_the_trace_still_comes_home(ssh_user):
+    program = ssh_user.fake(*SAXPY, AWAIT_INTERRUPT)
+    reader, writer = os.pipe()
+    os.close(reader)
+    job = ssh_user.start("run", "--host", "n01", "--db", "gputrace.db", *program, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert ssh_user.finish(job).returncode == 125
+    assert ssh_user.stored("SELECT state, launch_count FROM sessions") == [("complete", 3)]
+
+
+def test_each_node_exports_to_a_file_of_its_own(ssh_user):
+    ssh_user.trace(*SAXPY)
+    words = ["export", "--format", "perfetto"]
+    assert_refused(ssh_user(*words, "--host", "n01"), 2, "-o")
+    assert_refused(ssh_user(*words, "--host", "n01,n02", "-o", "out"), 2, "%h")
+    assert ssh_user(*words, "--host", "n01,n02", "-o", "%q{NODE}.out").returncode == 0
+    assert ssh_user(*words, "-o", "100%.out").returncode == 0
+    first, second, own = ((ssh_user.folder / f"{name}.out").read_bytes() for name in ("n01", "n02", "100%"))
+    assert first == second == own != b""
+
+
 def test_if_the_origin_is_killed_the_program_ends_and_its_trace_stays_on_the_node(ssh_user):
     job = ssh_user.start("run", "--host", "n01", "--db", "gputrace.db", *ssh_user.fake(*SAXPY, AWAIT_INTERRUPT))
     pid = job.stdout.readline().split()[1]
