@@ -2,7 +2,6 @@
 #include "injector/collector.h"
 
 #include <signal.h>
-#include <string.h>
 
 #include "common/macros.h"
 #include "injector/diagnostics.h"
@@ -78,13 +77,9 @@ int collector_start(struct failure *why)
 {
     collector.alive_ns = clock_monotonic_ns();
     collector.is_running = true;
-    pthread_t thread;
-    int err = thread_start(&thread, "gputrace-count", collect, NULL);
+    int err = thread_start(NULL, "gputrace-count", collect, NULL, why);
     collector.is_running = !err;
-    if (err)
-        return FAIL(why, err, "cannot start a thread: %s", strerror(-err));
-    pthread_detach(thread);
-    return 0;
+    return err;
 }
 
 /* The collector may be stuck on a lock that this thread holds, if a signal handler has brought us here. */

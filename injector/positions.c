@@ -69,9 +69,9 @@ static int start(struct positions *positions, struct failure *why)
     if (err)
         return err;
     positions->mirror = positions->pages.host;
-    err = thread_start(&positions->thread, "gputrace-where", watch, positions);
+    err = thread_start(&positions->thread, "gputrace-where", watch, positions, why);
     positions->has_thread = !err;
-    return err ? FAIL(why, err, "cannot start a thread: %s", strerror(-err)) : 0;
+    return err;
 }
 
 int positions_open(const struct context *context, struct positions **out, struct failure *why)

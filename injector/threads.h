@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "common/clock.h"
+#include "common/failure.h"
 #include "injector/waits.h"
 
 /* Set while a thread does our work, so that the CUDA calls it makes are not taken for the program's. */
@@ -33,8 +34,8 @@ static inline void guest_leave(const struct guest_visit *visit)
 /* Opens each function through which a thread of the program's enters the injector. */
 #define AS_GUEST() const struct guest_visit guest_ __attribute__((cleanup(guest_leave), unused)) = guest_arrive()
 
-/* The thread takes none of the program's signals. Returns 0 or a negative errno. */
-int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
+/* The thread takes none of the program's signals. With no `out`, it is detached. Returns 0 or a negative errno. */
+int thread_start(pthread_t *out, const char *name, void *(*run)(void *), void *argument, struct failure *why);
 
 typedef pthread_mutex_t *held_mutex;
 

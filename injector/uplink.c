@@ -179,12 +179,11 @@ static void begin(int fd)
 int uplink_start(int fd, struct failure *why)
 {
     begin(fd);
-    int err = thread_start(&uplink.thread, "gputrace-uplink", keep_sending, NULL);
+    int err = thread_start(&uplink.thread, "gputrace-uplink", keep_sending, NULL, why);
     uplink.has_thread = !err;
-    if (!err)
-        return 0;
-    uplink_disown();
-    return FAIL(why, err, "cannot start a thread: %s", strerror(-err));
+    if (err)
+        uplink_disown();
+    return err;
 }
 
 bool uplink_is_open(void)

@@ -116,16 +116,6 @@ static void leave_to_parent(void)
     hooks_disable();
 }
 
-static int start_thread(struct failure *why)
-{
-    pthread_t thread;
-    int err = thread_start(&thread, "gputrace-agent", wait_for_orders, NULL);
-    if (err)
-        return FAIL(why, err, "cannot start a thread: %s", strerror(-err));
-    pthread_detach(thread);
-    return 0;
-}
-
 int agent_start(const char *socket_path, bool is_starting, struct failure *why)
 {
     int owner = 0;
@@ -138,6 +128,6 @@ int agent_start(const char *socket_path, bool is_starting, struct failure *why)
     pthread_atfork(NULL, NULL, leave_to_parent);
     if (!agent.has_obstacle && settings.mode == MODE_PAUSED)
         agent.has_obstacle = attachment_prepare(&agent.obstacle);
-    int err = start_thread(why);
+    int err = thread_start(NULL, "gputrace-agent", wait_for_orders, NULL, why);
     return !err && is_starting && agent.has_obstacle ? FAIL(why, -EINVAL, "%s", agent.obstacle.message) : err;
 }

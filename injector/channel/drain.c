@@ -144,7 +144,7 @@ static void *work(void *argument)
     return NULL;
 }
 
-static int start_worker(struct drain *drain, struct ring *rings, uint32_t ring_count)
+static int start_worker(struct drain *drain, struct ring *rings, uint32_t ring_count, struct failure *why)
 {
     struct worker *worker = &drain->workers[drain->worker_count];
     worker->drain = drain;
@@ -153,7 +153,8 @@ static int start_worker(struct drain *drain, struct ring *rings, uint32_t ring_c
     worker->batch =
         (struct access_batch){ .accesses = worker->accesses, .stamps = worker->stamps, .listed = worker->listed };
     worker->codec = access_codec_new();
-    int err = worker->codec ? thread_start(&worker->thread, "gputrace-drain", work, worker) : -ENOMEM;
+    int err = worker->codec ? thread_start(&worker->thread, "gputrace-drain", work, worker, why)
+                            : FAIL(why, -ENOMEM, "out of memory");
     if (err)
         access_codec_free(worker->codec);
     else
@@ -177,10 +178,10 @@ int drain_start(struct ring *rings, uint32_t ring_count, drain_sink *sink, struc
     drain->sink = sink;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t first = i * ring_count / count, end = (i + 1) * ring_count / count;
-        int err = start_worker(drain, rings + first, end - first);
+        int err = start_worker(drain, rings + first, end - first, why);
         if (err) {
             drain_stop(drain);
-            return FAIL(why, err, "cannot start a thread: %s", strerror(-err));
+            return err;
         }
     }
     *out = drain;

@@ -19,14 +19,12 @@ static void *wait_for_context(void *argument)
 
 static CUresult start_waiting(struct work_mark *mark, CUcontext context)
 {
-    pthread_t thread;
     mark->context = context;
     mark->waited = CUDA_ERROR_NOT_READY;
-    if (thread_start(&thread, "gputrace-wait", wait_for_context, mark) != 0) {
+    if (thread_start(NULL, "gputrace-wait", wait_for_context, mark, NULL) != 0) {
         mark->waited = CUDA_ERROR_OUT_OF_MEMORY;
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
-    pthread_detach(thread);
     return CUDA_SUCCESS;
 }
 

@@ -106,7 +106,7 @@ void rig_start(void)
         abort();
     }
     send_catalogue();
-    thread_start(&collector, "collector", collect, NULL);
+    thread_start(&collector, "collector", collect, NULL, NULL);
     traced_pid = getpid();
     pthread_atfork(NULL, NULL, uplink_disown);
     atexit(finish);
