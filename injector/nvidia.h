@@ -54,6 +54,7 @@
     X(cuMemAlloc)                     \
     X(cuMemFree)                      \
     X(cuMemFreeHost)                  \
+    X(cuMemGetAddressRange)           \
     X(cuMemHostAlloc)                 \
     X(cuMemHostGetDevicePointer)      \
     X(cuMemHostRegister)              \

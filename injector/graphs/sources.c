@@ -67,9 +67,7 @@ void graphs_before_source_node_change(CUpti_CallbackId id, const CUpti_CallbackD
 
 void graphs_before_node_add(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    const CUgraphNodeParams *params = id == CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode
-                                          ? ((const cuGraphAddNode_params *)call->functionParams)->nodeParams
-                                          : ((const cuGraphAddNode_v2_params *)call->functionParams)->nodeParams;
+    const CUgraphNodeParams *params = call_added_node(id, call);
     if (params && params->type == CU_GRAPH_NODE_TYPE_GRAPH &&
         params->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE)
         give_up_all(is_traced_from, params->graph.graph, "its source was moved into another graph");

@@ -59,3 +59,11 @@ static inline bool call_succeeded(const CUpti_CallbackData *call)
 {
     return *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS;
 }
+
+/* For either form of cuGraphAddNode. */
+static inline const CUgraphNodeParams *call_added_node(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    return id == CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode
+               ? ((const cuGraphAddNode_params *)call->functionParams)->nodeParams
+               : ((const cuGraphAddNode_v2_params *)call->functionParams)->nodeParams;
+}

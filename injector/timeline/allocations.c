@@ -4,8 +4,6 @@
  */
 #include "injector/timeline/allocations.h"
 
-#include <dlfcn.h>
-
 #include "common/clock.h"
 #include "common/macros.h"
 #include "injector/hooks/launch_call.h"
@@ -25,14 +23,7 @@ struct allocation {
     const struct context *context; /* NULL if it is on no one device, or we do not know which. */
 };
 
-static __typeof__(cuMemGetAddressRange) *get_address_range;
 static _Thread_local int64_t free_ns;
-
-void allocations_start(void)
-{
-    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    get_address_range = library ? dlsym(library, "cuMemGetAddressRange_v2") : NULL;
-}
 
 static void add(struct allocation allocation)
 {
@@ -127,7 +118,7 @@ static void after_import(CUpti_CallbackId id, const CUpti_CallbackData *call)
     CUdeviceptr address = **(CUdeviceptr *const *)call->functionParams, base;
     size_t size;
     CUcontext owner = id == CBID(cuMemPoolImportPointer) ? NULL : call->context;
-    if (get_address_range && !get_address_range(&base, &size, address))
+    if (!driver.cuMemGetAddressRange(&base, &size, address))
         add((struct allocation){ "imported", address, base + size - address, .owner = owner });
     else
         events_count_lost(WIRE__EVENT__BODY_ALLOCATION);
@@ -137,9 +128,7 @@ static void after_add_node(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     if (!call_succeeded(call))
         return;
-    const CUgraphNodeParams *node = id == CBID(cuGraphAddNode)
-                                        ? ((const cuGraphAddNode_params *)call->functionParams)->nodeParams
-                                        : ((const cuGraphAddNode_v2_params *)call->functionParams)->nodeParams;
+    const CUgraphNodeParams *node = call_added_node(id, call);
     if (node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
         add((struct allocation){ "graph", node->alloc.dptr, .size = node->alloc.bytesize });
 }
@@ -181,9 +170,9 @@ void allocations_end_context(CUcontext handle)
 #define ALLOCATES(function, after) [CUPTI_DRIVER_TRACE_CBID_##function] = { NULL, after }
 #define FREES(function) [CUPTI_DRIVER_TRACE_CBID_##function] = { before_free, after_free }
 
-struct timeline_hooks allocations_hooks_for(CUpti_CallbackId id)
+struct hook_pair allocations_hooks_for(CUpti_CallbackId id)
 {
-    static const struct timeline_hooks HOOKS[] = {
+    static const struct hook_pair HOOKS[] = {
         ALLOCATES(cuMemAlloc_v2, after_alloc),
         ALLOCATES(cuMemAllocManaged, after_alloc),
         ALLOCATES(cuMemAllocPitch_v2, after_alloc_pitch),
@@ -211,5 +200,5 @@ struct timeline_hooks allocations_hooks_for(CUpti_CallbackId id)
         FREES(cuMemUnmap),
         FREES(cuIpcCloseMemHandle),
     };
-    return id < LENGTH_OF(HOOKS) ? HOOKS[id] : (struct timeline_hooks){ 0 };
+    return id < LENGTH_OF(HOOKS) ? HOOKS[id] : (struct hook_pair){ 0 };
 }

@@ -3,6 +3,5 @@
 
 #include "injector/timeline/timeline.h"
 
-void allocations_start(void);
-struct timeline_hooks allocations_hooks_for(CUpti_CallbackId id);
+struct hook_pair allocations_hooks_for(CUpti_CallbackId id);
 void allocations_end_context(CUcontext handle);

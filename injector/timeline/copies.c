@@ -55,7 +55,7 @@ static void after_copy(CUpti_CallbackId id, const CUpti_CallbackData *call)
 #define WAITING(function) BOTH(CUPTI_DRIVER_TRACE_CBID_##function, _ptds)
 #define QUEUED(function) BOTH(CUPTI_DRIVER_TRACE_CBID_##function, _ptsz)
 
-struct timeline_hooks copies_hooks_for(CUpti_CallbackId id)
+struct hook_pair copies_hooks_for(CUpti_CallbackId id)
 {
     static const bool COPIES[] = {
         WAITING(cuMemcpy),
@@ -100,7 +100,7 @@ struct timeline_hooks copies_hooks_for(CUpti_CallbackId id)
         QUEUED(cuMemsetD2D32Async),
     };
     bool is_copy = id < LENGTH_OF(COPIES) && COPIES[id];
-    return is_copy ? (struct timeline_hooks){ before_copy, after_copy } : (struct timeline_hooks){ 0 };
+    return is_copy ? (struct hook_pair){ before_copy, after_copy } : (struct hook_pair){ 0 };
 }
 
 /* Returns false for a copy of ours. One whose call may have been overwritten is kept, with no range. */

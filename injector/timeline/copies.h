@@ -5,5 +5,5 @@
 
 int copies_start(struct failure *why);
 void copies_stop(void);
-struct timeline_hooks copies_hooks_for(CUpti_CallbackId id);
+struct hook_pair copies_hooks_for(CUpti_CallbackId id);
 void copies_take_record(const CUpti_Activity *record);

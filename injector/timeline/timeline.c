@@ -34,7 +34,6 @@ int timeline_start(struct failure *why)
     report_blind_spots();
     has_selected = has_left_out = false;
     call_sites_start();
-    allocations_start();
     events_start();
     ranges_send_started();
     return copies_start(why);
@@ -62,11 +61,11 @@ static void after_profiler_call(CUpti_CallbackId id, const CUpti_CallbackData *c
         is_profiling = id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart;
 }
 
-struct timeline_hooks timeline_hooks_for(CUpti_CallbackId id)
+struct hook_pair timeline_hooks_for(CUpti_CallbackId id)
 {
     if (timeline_always_follows(id))
-        return (struct timeline_hooks){ .after = after_profiler_call };
-    struct timeline_hooks hooks = copies_hooks_for(id);
+        return (struct hook_pair){ .after = after_profiler_call };
+    struct hook_pair hooks = copies_hooks_for(id);
     return hooks.after ? hooks : allocations_hooks_for(id);
 }
 

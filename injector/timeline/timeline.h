@@ -12,14 +12,8 @@ void timeline_stop_records(void);
 /* Before we unsubscribe. */
 void timeline_forget(void);
 
-/* Either may be NULL. */
-struct timeline_hooks {
-    hook *before;
-    hook *after;
-};
-
 /* What to run around a driver call of the program's, never one of ours. `after` is NULL if the call is not wanted. */
-struct timeline_hooks timeline_hooks_for(CUpti_CallbackId id);
+struct hook_pair timeline_hooks_for(CUpti_CallbackId id);
 
 /* Whether the hook after this call must run even while nothing is being recorded. */
 bool timeline_always_follows(CUpti_CallbackId id);

@@ -207,6 +207,11 @@ static void free_all(void)
     CALL(cuMemFreeAsync, 0xb000, RIG_CAPTURING_STREAM);
 }
 
+static void import(void)
+{
+    CALL(cuIpcOpenMemHandle_v2, .pdptr = RETURNS(0x1f00));
+}
+
 static void destroy(void)
 {
     timeline_note_context_destroyed(RIG_CONTEXT(count));
@@ -309,6 +314,7 @@ int main(int argc, char **argv)
         { "free", free_all },     { "destroy", destroy },     { "churn", churn },
         { "copies", copies },     { "mixed", mixed_copies },  { "many_copies", many_copies },
         { "peak", print_peak },   { "die", die_on_input },    { "handle", print_handle },
+        { "import", import },
     };
     for (int i = 1; i < argc; i++) {
         const char *name = strsep(&argv[i], "=");

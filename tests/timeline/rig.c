@@ -25,6 +25,15 @@ static CUptiResult enable_activity(CUpti_ActivityKind kind)
     return CUPTI_SUCCESS;
 }
 
+/* Each 4 KiB is an allocation. */
+static CUresult get_address_range(CUdeviceptr *base, size_t *size, CUdeviceptr address)
+{
+    *size = 4096;
+    *base = address - address % *size;
+    return CUDA_SUCCESS;
+}
+
+struct driver driver = { .cuMemGetAddressRange = get_address_range };
 struct cupti cupti = { .cuptiActivityEnable = enable_activity };
 
 int cupti_check(CUptiResult result, const char *action, struct failure *why)
@@ -136,7 +145,7 @@ uint32_t rig_call(CUpti_CallbackId id, const void *arguments, CUresult result)
         .context = RIG_CONTEXT(1),
         .correlationId = rig_take_correlation_id(0),
     };
-    struct timeline_hooks hooks = timeline_hooks_for(id);
+    struct hook_pair hooks = timeline_hooks_for(id);
     if (hooks.before)
         hooks.before(id, &call);
     if (hooks.after)

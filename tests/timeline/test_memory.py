@@ -76,6 +76,11 @@ def test_the_injectors_own_copies_are_left_out_and_none_of_the_programs(user, tr
     assert user.stored("SELECT size, graph_id, range_id FROM copies") == [(1, 5, None), (1, None, None)]
 
 
+def test_an_import_reaches_to_the_end_of_its_allocation(user, trace):
+    trace("init import")
+    assert user.stored("SELECT kind, address, size FROM allocations") == [("imported", 0x1F00, 0x100)]
+
+
 def test_copies_are_never_dropped(user, trace):
     trace("init many_copies=150000")
     assert user.stored("SELECT count(*) FROM copies") == [(150000,)]
