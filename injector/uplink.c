@@ -8,11 +8,11 @@
 #include <sys/socket.h>
 
 #include "common/macros.h"
-#include "injector/attach/trust.h"
 #include "injector/delivery.h"
 #include "injector/greeting.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
+#include "injector/trust.h"
 #include "proto/socket.h"
 
 enum {
@@ -120,11 +120,10 @@ static bool pause_unconnected(int64_t pause_ns)
 /* The descriptor is the uplink's from the start, so that the end of the trace can break off the greeting. */
 static bool dial(void)
 {
-    int fd = socket_connect(settings.socket_path, 0, NULL);
-    bool is_trusted = fd >= 0 && trust_listener(fd, settings.socket_path);
+    int fd = trust_connect(settings.socket_path, 0, NULL);
     HOLD(&uplink.lock);
     uplink.fd = fd < 0 ? -1 : fd;
-    return is_trusted && uplink.may_resume;
+    return fd >= 0 && uplink.may_resume;
 }
 
 static bool reopen(void)

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
-#include "injector/attach/trust.h"
 #include "injector/greeting.h"
+#include "injector/trust.h"
 #include "proto/rendezvous.h"
 #include "proto/socket.h"
 
@@ -28,13 +28,7 @@ static int dial_private(struct failure *why)
 
 int link_dial(const struct link *link, struct failure *why)
 {
-    if (!link->path)
-        return dial_private(why);
-    int fd = socket_connect(link->path, PATIENCE_MS, why);
-    if (fd < 0 || trust_listener(fd, link->path))
-        return fd;
-    close(fd);
-    return FAIL(why, -EPERM, "any user could be listening at %s", link->path);
+    return link->path ? trust_connect(link->path, PATIENCE_MS, why) : dial_private(why);
 }
 
 static ino_t inode_of(int fd)

@@ -1,11 +1,15 @@
 /* Checks a listener's user, and who could have made each folder on the way to its socket. */
-#include "injector/attach/trust.h"
+#include "injector/trust.h"
 
+#include <errno.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#include "proto/socket.h"
 
 static bool is_trusted(uid_t user)
 {
@@ -33,7 +37,7 @@ static bool is_reserved_for(uid_t listener, char *path)
     return !lets_others_write(&parent) && (is_trusted(parent.st_uid) || parent.st_uid == listener);
 }
 
-bool trust_listener(int fd, const char *path)
+static bool has_trusted_listener(int fd, const char *path)
 {
     struct ucred listener;
     socklen_t size = sizeof listener;
@@ -41,4 +45,13 @@ bool trust_listener(int fd, const char *path)
     strncpy(copy.sun_path, path, sizeof copy.sun_path - 1);
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &listener, &size) == 0 &&
            (is_trusted(listener.uid) || is_reserved_for(listener.uid, copy.sun_path));
+}
+
+int trust_connect(const char *path, int timeout_ms, struct failure *why)
+{
+    int fd = socket_connect(path, timeout_ms, why);
+    if (fd < 0 || has_trusted_listener(fd, path))
+        return fd;
+    close(fd);
+    return FAIL(why, -EPERM, "any user could be listening at %s", path);
 }
