@@ -9,19 +9,16 @@
 #include "injector/settings.h"
 #include "proto/socket.h"
 
+/* A longer sleep than was asked for means that the process was suspended, which is not the daemon's fault. */
+static const int64_t LONGEST_SLEEP_NS = 250 * NS_PER_MS;
+
 struct delivery {
     int fd;
     atomic_bool *is_capped;
     bool is_stored;
-    int64_t taken_ns; /* When the daemon last took some bytes. */
-    int64_t heard_ns; /* That, or when it last said something. */
+    int64_t stall_ns;   /* How long we have waited since the daemon last took some bytes. */
+    int64_t silence_ns; /* Since that, or since it last said something. */
 };
-
-static struct delivery delivery_begin(int fd, atomic_bool *is_capped)
-{
-    int64_t now_ns = clock_monotonic_ns();
-    return (struct delivery){ .fd = fd, .is_capped = is_capped, .taken_ns = now_ns, .heard_ns = now_ns };
-}
 
 static int read_messages(struct delivery *delivery, struct failure *why)
 {
@@ -30,7 +27,7 @@ static int read_messages(struct delivery *delivery, struct failure *why)
         int err = socket_receive(delivery->fd, SOCKET_ANY_KIND, &message, settings.silence_ms, why);
         if (err)
             return err;
-        delivery->heard_ns = clock_monotonic_ns();
+        delivery->silence_ns = 0;
         delivery->is_stored = message->body_case == WIRE__ENVELOPE__BODY_STORED;
         if (message->body_case == WIRE__ENVELOPE__BODY_CAPPED)
             *delivery->is_capped = true;
@@ -38,15 +35,18 @@ static int read_messages(struct delivery *delivery, struct failure *why)
     return 0;
 }
 
-static int wait_for(const struct delivery *delivery, short events, struct failure *why)
+static int wait_for(struct delivery *delivery, short events, struct failure *why)
 {
-    int64_t deadline_ns =
-        MIN(delivery->heard_ns + settings.silence_ms * NS_PER_MS, delivery->taken_ns + settings.stall_ms * NS_PER_MS);
-    int64_t left_ns = deadline_ns - clock_monotonic_ns();
+    int64_t left_ns =
+        MIN(settings.silence_ms * NS_PER_MS - delivery->silence_ns, settings.stall_ms * NS_PER_MS - delivery->stall_ns);
     if (left_ns <= 0)
         return FAIL(why, -ETIMEDOUT, "gputraced does not answer");
-    struct timespec left = clock_timespec(left_ns);
-    ppoll(&(struct pollfd){ .fd = delivery->fd, .events = events }, 1, &left, NULL);
+    int64_t start_ns = clock_monotonic_ns();
+    struct timespec timeout = clock_timespec(MIN(left_ns, LONGEST_SLEEP_NS));
+    ppoll(&(struct pollfd){ .fd = delivery->fd, .events = events }, 1, &timeout, NULL);
+    int64_t waited_ns = clock_monotonic_ns() - start_ns;
+    delivery->stall_ns += MIN(waited_ns, LONGEST_SLEEP_NS);
+    delivery->silence_ns += MIN(waited_ns, LONGEST_SLEEP_NS);
     return 0;
 }
 
@@ -58,13 +58,13 @@ static int send_or_wait(struct delivery *delivery, struct bytes *rest, struct fa
     /* A daemon that has hung up may have left its reason. */
     if (err)
         return read_messages(delivery, why) ?: socket_describe_error(why, err);
-    delivery->taken_ns = delivery->heard_ns = clock_monotonic_ns();
+    delivery->stall_ns = delivery->silence_ns = 0;
     return 0;
 }
 
 int delivery_send(int fd, struct bytes frames, atomic_bool *is_capped, struct failure *why)
 {
-    struct delivery delivery = delivery_begin(fd, is_capped);
+    struct delivery delivery = { .fd = fd, .is_capped = is_capped };
     int err = 0;
     while (!err && frames.size)
         err = read_messages(&delivery, why) ?: send_or_wait(&delivery, &frames, why);
@@ -73,7 +73,7 @@ int delivery_send(int fd, struct bytes frames, atomic_bool *is_capped, struct fa
 
 int delivery_await_stored(int fd, atomic_bool *is_capped, struct failure *why)
 {
-    struct delivery delivery = delivery_begin(fd, is_capped);
+    struct delivery delivery = { .fd = fd, .is_capped = is_capped };
     int err = 0;
     while (!err && !delivery.is_stored)
         err = wait_for(&delivery, POLLIN, why) ?: read_messages(&delivery, why);

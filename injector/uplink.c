@@ -261,8 +261,10 @@ void uplink_push(void)
     if (!uplink.is_open || uplink.is_sending || !uplink.queue.size)
         return;
     ssize_t sent = send(uplink.fd, uplink.queue.data, uplink.queue.size, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (sent > 0)
-        memmove(uplink.queue.data, uplink.queue.data + sent, uplink.queue.size -= sent);
+    if (sent <= 0)
+        return;
+    memmove(uplink.queue.data, uplink.queue.data + sent, uplink.queue.size -= sent);
+    pthread_cond_broadcast(&uplink.changed);
 }
 
 void uplink_checkpoint(int signal)
