@@ -1,6 +1,5 @@
 /* Where the driver enters libgputrace.so. */
 #include <dlfcn.h>
-#include <stdio.h>
 
 #include "injector/activity.h"
 #include "injector/attach/agent.h"
@@ -20,7 +19,7 @@
 
 static void warn_untraced(const struct failure *why)
 {
-    dprintf(STDERR_FILENO, "gputrace: process %d runs untraced: %s\n", getpid(), why->message);
+    log_warn("process %d runs untraced: %s", getpid(), why->message);
 }
 
 static void stand_down(const char *cause, const struct failure *why)
@@ -81,7 +80,7 @@ static void start_for_driver(void)
     if (environment_mode() == MODE_WHOLE)
         start_tracing();
     else if (agent_start(NULL, true, &why) && environment_mode() == MODE_PAUSED)
-        dprintf(STDERR_FILENO, "gputrace: process %d cannot be attached: %s\n", getpid(), why.message);
+        log_warn("process %d cannot be attached: %s", getpid(), why.message);
 }
 
 /* The driver calls this from cuInit, in the library that CUDA_INJECTION64_PATH names. */
@@ -131,7 +130,7 @@ __attribute__((constructor)) static void ask_for_injection(void)
 {
     Dl_info self;
     /* In a program that is already running, another thread may be reading the environment. */
-    if ((mode_asked_for() == MODE_IDLE && !was_preloaded()) || !dladdr(start_tracing, &self))
+    if (!was_preloaded() || !dladdr(start_tracing, &self))
         return;
     setenv("CUDA_INJECTION64_PATH", self.dli_fname, false);
     setenv("NVTX_INJECTION64_PATH", self.dli_fname, false);

@@ -1,4 +1,4 @@
-/* The account of its work that the injector gives on stderr under `run -v` or GPUTRACE_VERBOSE. */
+/* All that the injector writes to stderr: warnings, and under `run -v` or GPUTRACE_VERBOSE an account of its work. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,3 +9,7 @@ extern bool log_is_on;
 __attribute__((format(printf, 1, 2))) void log_write(const char *format, ...);
 
 #define LOG(...) (log_is_on ? log_write(__VA_ARGS__) : (void)0)
+
+/* Writes one line even while the log is off. Nobody asked for it, so it is dropped if stderr stays full for a second.
+ */
+__attribute__((format(printf, 1, 2))) void log_warn(const char *format, ...);

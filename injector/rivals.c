@@ -3,14 +3,14 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/macros.h"
 #include "injector/diagnostics.h"
 #include "injector/imports.h"
+#include "injector/log.h"
 #include "injector/nvidia.h"
+#include "injector/threads.h"
 
 #define CONFLICT \
     "a profiler in %s (such as torch.profiler) will see no GPU work, because gputrace holds CUPTI: use one at a time"
@@ -19,9 +19,10 @@
 static CUptiResult turn_away(void)
 {
     static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+    AS_GUEST();
     Dl_info rival;
     if (dladdr(__builtin_return_address(0), &rival) && !atomic_flag_test_and_set(&has_warned)) {
-        dprintf(STDERR_FILENO, "gputrace: " CONFLICT "\n", basename(rival.dli_fname));
+        log_warn(CONFLICT, basename(rival.dli_fname));
         diagnostics_add(DIAGNOSTIC(WARNING, .cause = "cupti_conflict", .count = 1), CONFLICT,
                         basename(rival.dli_fname));
     }

@@ -3,13 +3,13 @@
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "common/macros.h"
 #include "injector/delivery.h"
 #include "injector/greeting.h"
+#include "injector/log.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
 #include "injector/trust.h"
@@ -49,8 +49,7 @@ static void give_up(const char *cause)
         failure_describe(&uplink.breakage, "%s", cause);
     /* A program that was attached did not ask for it, and its output stays its own. */
     if (!uplink.is_broken && settings.mode == MODE_WHOLE)
-        dprintf(STDERR_FILENO, "gputrace: the trace of process %d ends here, and the program goes on: %s\n", getpid(),
-                cause);
+        log_warn("the trace of process %d ends here, and the program goes on: %s", getpid(), cause);
     uplink.is_broken = true;
     uplink.is_open = false;
     shutdown(uplink.fd, SHUT_RDWR);
@@ -134,7 +133,7 @@ static bool reopen(void)
         (uplink.declarations.size && buffer_append(&uplink.queue, uplink.declarations.data, uplink.declarations.size)))
         return false;
     open_connection();
-    dprintf(STDERR_FILENO, "gputrace: the trace of process %d goes on, after a gap\n", getpid());
+    log_warn("the trace of process %d goes on, after a gap", getpid());
     return true;
 }
 

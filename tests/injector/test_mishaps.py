@@ -73,6 +73,20 @@ def test_with_no_daemon_it_warns_once(lab):
     assert re.fullmatch(r"gputrace: process \d+ runs untraced: .*none\.sock.*\n", warning_of(lab, {}))
 
 
+@pytest.mark.parametrize("full", [0, 1], ids=["closed", "full"])
+def test_a_warning_that_nobody_reads_neither_kills_nor_hangs_the_program(lab, daemons, full):
+    service = daemons.service()
+    environment = lab.injection(service.socket_path)
+    steps = [f"pipe_stderr full={full}", "init", "pause", *WORK]
+    lab.trace_around(steps, service.kill, environment)
+    lab.assert_unchanged(User.finish(lab.start(steps, environment), "\n"), steps)
+
+
+def test_loaded_by_the_driver_it_leaves_the_environment_alone(lab):
+    steps = ["variable name=NVTX_INJECTION64_PATH"]
+    lab.assert_unchanged(User.finish(lab.start(steps, lab.injection(lab.folder / "none.sock"))), steps)
+
+
 def test_with_nothing_to_collect_it_is_silent(lab):
     assert warning_of(lab, {"GPUTRACE_COLLECT": ""}) == ""
 

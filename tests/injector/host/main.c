@@ -1,5 +1,6 @@
 /* A CUDA program that takes its steps from its arguments. It prints each step that fails, and its kernels' results. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
@@ -242,6 +243,23 @@ static CUresult close_stderr(const char *step)
     return close(STDERR_FILENO) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
+/* Makes stderr a pipe whose reader has gone, or with `full=1` one that is full and is never read. */
+static CUresult pipe_stderr(const char *step)
+{
+    int ends[2];
+    if (pipe(ends) || dup2(ends[1], STDERR_FILENO) < 0)
+        return CUDA_ERROR_UNKNOWN;
+    if (!step_number(step, "full", 0))
+        return close(ends[0]) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+    return dprintf(ends[1], "%*s", fcntl(ends[1], F_GETPIPE_SZ), "") < 0 ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+}
+
+static CUresult print_variable(const char *step)
+{
+    puts(getenv(step_word(step, "name", "").text) ?: "unset");
+    return CUDA_SUCCESS;
+}
+
 static CUresult leave(const char *step)
 {
     struct word way = step_word(step, "by", "exit");
@@ -295,6 +313,7 @@ static const struct {
     { "module", load_module },
     { "pause", wait_for_line },
     { "pause_at_exit", pause_at_exit },
+    { "pipe_stderr", pipe_stderr },
     { "plant", plant_counter },
     { "probes", describe_probes },
     { "quirks", set_quirks },
@@ -308,6 +327,7 @@ static const struct {
     { "take_over_cupti", take_over_cupti },
     { "total", print_total },
     { "unload", unload },
+    { "variable", print_variable },
 };
 
 static void *take_step(void *text)
