@@ -39,6 +39,7 @@ injector_lib = static_library(
   'hooks/launch.c',
   'hooks/launch_call.c',
   'hooks/legacy.c',
+  'hooks/limits.c',
   'hooks/streams.c',
   'hooks/table.c',
   'hooks/teardown.c',

@@ -31,6 +31,9 @@ hook hook_after_attribute_change, hook_after_cache_config, hook_after_limit_read
 /* launch.c */
 hook hook_before_launch, hook_after_launch, hook_before_wait;
 
+/* limits.c */
+hook hook_before_limit_change, hook_after_limit_change;
+
 /* streams.c */
 hook hook_before_stream_wait, hook_after_stream_wait;
 hook hook_before_capture_change, hook_after_capture_change;

@@ -58,6 +58,7 @@ static const struct hook_pair HOOKS[] = {
     HOOK(cuLibraryUnload, NULL, hook_after_unload),
     HOOK(cuStreamDestroy_v2, hook_before_capture_change, hook_after_capture_change),
     HOOK(cuCtxGetLimit, NULL, hook_after_limit_read),
+    HOOK(cuCtxSetLimit, hook_before_limit_change, hook_after_limit_change),
     HOOK_BOTH(cuStreamBeginCapture, hook_before_capture_change, hook_after_capture_change),
     HOOK_BOTH(cuStreamBeginCapture_v2, hook_before_capture_change, hook_after_capture_change),
     HOOK_BOTH(cuStreamBeginCaptureToGraph, hook_before_capture_change, hook_after_capture_change),

@@ -22,7 +22,7 @@ struct quiet {
         .gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP \
     }
 
-/* Around each of the program's calls that launches work or begins a capture. */
+/* Around each of the program's calls that launches work, begins a capture or sets the stack's limit. */
 void quiet_admit(struct quiet *quiet);
 void quiet_leave(struct quiet *quiet);
 

@@ -50,3 +50,20 @@ def test_constants_are_not_copied_for_a_replay_in_another_context(lab):
     change = ["launch", "sync", "constant name=offset value=77", "sync", "launch action=nap"]
     lab.trace(*before, *change, "launch_graph context=1", "sync context=1", "sync")
     lab.assert_outcome([None, None, None, "module_state"], module_state=1)
+
+
+def trace_with_spills(lab, *steps):
+    """With a limit of 0, a twin of `plain` needs a raise. Returns the limits that the program read."""
+    result = lab.trace("module", *steps, options=["--kernel", "plain"], env={"GPUTRACE_TIER": "spill"})
+    assert lab.column("SELECT DISTINCT instrumented FROM launches WHERE kernel_name = 'plain'") == [1]
+    return [int(line.split()[1]) for line in result.stdout.splitlines() if line.startswith("stack")]
+
+
+def test_the_program_may_set_the_very_stack_limit_that_we_had(lab):
+    steps = ["set_stack bytes=0", "launch", "stack", "set_stack bytes=256", "stack", "launch", "stack", "sync"]
+    assert trace_with_spills(lab, *steps) == [0, 256, 256]
+
+
+def test_a_stack_limit_that_is_set_while_we_wait_to_raise_it_is_kept(lab):
+    busy = ["launch", "sync", "set_stack bytes=0", "launch kernel=other action=nap"]
+    assert trace_with_spills(lab, *busy, "set_stack bytes=65536 after_ms=20 &", "launch", "join", "stack") == [65536]

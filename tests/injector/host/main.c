@@ -74,6 +74,21 @@ static CUresult destroy_context(const char *step)
     return cuCtxDestroy(*step_context(step));
 }
 
+static CUresult set_stack_limit(const char *step)
+{
+    usleep(1000 * step_number(step, "after_ms", 0));
+    return cuCtxSetLimit(CU_LIMIT_STACK_SIZE, step_number(step, "bytes", 0));
+}
+
+static CUresult print_stack_limit(const char *step)
+{
+    (void)step;
+    size_t bytes = 0;
+    CUresult result = cuCtxGetLimit(&bytes, CU_LIMIT_STACK_SIZE);
+    printf("stack %zu\n", bytes);
+    return result;
+}
+
 static CUresult create_stream(const char *step)
 {
     return cuStreamCreate(step_stream(step), CU_STREAM_NON_BLOCKING);
@@ -322,6 +337,8 @@ static const struct {
     { "reset", reset },
     { "retain", retain },
     { "reuse_descriptors", reuse_descriptors },
+    { "set_stack", set_stack_limit },
+    { "stack", print_stack_limit },
     { "stop", stop_loops },
     { "sync", synchronise },
     { "take_over_cupti", take_over_cupti },
