@@ -31,6 +31,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct activity_buffer *unread;
 static atomic_int buffer_count;
 static atomic_int lent_this_round;
+static _Atomic uint64_t unkept_records;
 
 /* The correlation ids of the nearest ignored calls on either side of the recording, or 0. */
 static _Atomic uint32_t last_early_call, first_late_call;
@@ -46,12 +47,22 @@ static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *most_r
     *most_records = is_lone;
 }
 
+/* Start with `record` at NULL. Returns false after the last. */
+static bool next_record(uint8_t *records, size_t valid_bytes, CUpti_Activity **record)
+{
+    return cupti.cuptiActivityGetNextRecord(records, valid_bytes, record) == CUPTI_SUCCESS;
+}
+
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *records, size_t size, size_t valid_bytes)
 {
     (void)context, (void)stream, (void)size;
-    struct activity_buffer *buffer = records ? malloc(sizeof *buffer) : NULL;
+    if (!records)
+        return;
+    struct activity_buffer *buffer = malloc(sizeof *buffer);
     if (!buffer) {
-        buffer_count -= records != NULL;
+        for (CUpti_Activity *record = NULL; next_record(records, valid_bytes, &record);)
+            unkept_records++;
+        buffer_count--;
         free(records);
         return;
     }
@@ -78,6 +89,7 @@ static void drop_unread(void)
     struct activity_buffer *list = take_unread(), *buffer, *next;
     DL_FOREACH_SAFE(list, buffer, next)
         buffer_free(buffer);
+    unkept_records = 0;
 }
 
 int activity_start(struct failure *why)
@@ -201,8 +213,7 @@ void activity_poll(bool forced)
     lent_this_round = 0;
     struct activity_buffer *list = take_unread(), *buffer, *next;
     DL_FOREACH_SAFE(list, buffer, next) {
-        for (CUpti_Activity *record = NULL;
-             cupti.cuptiActivityGetNextRecord(buffer->records, buffer->valid_bytes, &record) == CUPTI_SUCCESS;)
+        for (CUpti_Activity *record = NULL; next_record(buffer->records, buffer->valid_bytes, &record);)
             if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
                 read_kernel_record((const void *)record);
             else
@@ -211,5 +222,5 @@ void activity_poll(bool forced)
     }
     size_t dropped = 0;
     cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped);
-    count_lost_launches(dropped);
+    count_lost_launches(dropped + atomic_exchange(&unkept_records, 0));
 }

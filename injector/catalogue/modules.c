@@ -13,6 +13,8 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct module *loaded, *unloaded;
 static _Atomic uint64_t change_count;
+/* One could not be listed. Any handle may be its, so from then on only a launch pairs a module. */
+static atomic_bool has_missed_one;
 
 /* This thread's latest watched call. No two have the same number. */
 static _Thread_local uint64_t watched_call;
@@ -39,8 +41,10 @@ static void report(const struct module *module)
 static void add(CUcontext context, CUmodule handle, uint32_t id, struct bytes image)
 {
     struct module *module = malloc(sizeof *module);
-    if (!module)
+    if (!module) {
+        has_missed_one = true;
         return;
+    }
     *module = (struct module){
         .context = context,
         .handle = handle,
@@ -140,7 +144,7 @@ void modules_pair(CUmodule handle)
             return;
         found = was_watched(module) ? module : found;
     }
-    if (found)
+    if (found && !has_missed_one)
         found->handle = handle;
 }
 
@@ -175,6 +179,10 @@ static bool may_have_kernel(const struct module *module, const char *name)
 
 static struct module *find_unpaired(CUcontext context, const char *kernel_name, struct failure *why)
 {
+    if (has_missed_one) {
+        failure_describe(why, "there was no memory to note a module, so only a launch shows which code is whose");
+        return NULL;
+    }
     struct module *module, *found = NULL;
     unsigned count = 0, watched_count = 0;
     LL_FOREACH(loaded, module) {
@@ -226,4 +234,5 @@ void modules_forget(void)
         free(module);
     }
     loaded = unloaded = NULL;
+    has_missed_one = false;
 }

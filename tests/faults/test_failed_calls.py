@@ -9,7 +9,7 @@ from client.user import User
 from daemon.harness import wait_until
 from faults.ledger import Witness, assert_accounted, assert_sound, await_endings, launch
 from faults.sabotage import ALLOCATION, WRITE, Saboteur
-from injector.lab import TINY_RINGS
+from injector.lab import TINY_RINGS, Quirk
 
 GRAPH = ["create_stream stream=1", "begin_capture stream=1", launch(2) + " stream=1", "end_capture stream=1"]
 STEPS = ["library", "range push=step", launch(1), launch(3), "range", *GRAPH, "launch_graph stream=1", "sync"]
@@ -47,6 +47,28 @@ def test_in_the_injector(lab, daemons, saboteur, kind, persists):
         return verdicts == [True]
 
     assert saboteur.sweep(run, sample=3) or not persists
+
+
+def fail_after_pause(lab, daemons, saboteur, steps, number):
+    """Fails that allocation of the injector's, counted from the step "pause"."""
+    service = daemons.service()
+    lab.database = service.database
+    environment = lab.injection(service.socket_path, "counts") | saboteur.environment
+    lab.trace_around(steps, lambda: saboteur.plan(ALLOCATION, "libgputrace", number), environment)
+    await_endings(service.database)
+
+
+def test_a_module_that_could_not_be_listed_is_not_taken_for_another(lab, daemons, saboteur):
+    unpaired = [Quirk.HIDES_CALLS.step, "module", Quirk.NONE.step]
+    steps = [*unpaired, "pause", "module code=1 file=second.cubin", "launch code=1", "launch times=2", "sync"]
+    fail_after_pause(lab, daemons, saboteur, steps, 1)
+    lab.assert_outcome(["no_code", "no_code", None], no_code=2)
+
+
+@pytest.mark.parametrize("number", [1, 2], ids=["to lend", "to keep"])
+def test_records_with_no_buffer_are_counted(lab, daemons, saboteur, number):
+    fail_after_pause(lab, daemons, saboteur, ["module", Quirk.HIDES_CALLS.step, "pause", "launch", "sync"], number)
+    lab.assert_outcome([], launches_lost=1)
 
 
 def sweep_leaves_none_running(daemon):
