@@ -123,11 +123,22 @@ bool collector_is_closing(void)
     return collector.is_closing;
 }
 
+static void report_late_launch(void)
+{
+    static atomic_flag has_sent = ATOMIC_FLAG_INIT;
+    diagnostics_add(DIAGNOSTIC(ERROR, .cause = "launches_lost", .count = 1),
+                    "kernels or graphs were launched while the process was exiting, and may have no row");
+    /* If an exit handler calls _exit next, the last checkpoint must not stand for a whole trace. */
+    if (!collector.is_running && !atomic_flag_test_and_set(&has_sent)) {
+        diagnostics_send();
+        uplink_flush();
+    }
+}
+
 bool collector_admits_launch(void)
 {
     if (collector.is_closing)
-        diagnostics_add(DIAGNOSTIC(ERROR, .cause = "launches_lost", .count = 1),
-                        "kernels or graphs were launched while the process was exiting, and may have no row");
+        report_late_launch();
     return !collector.is_closing && uplink_number();
 }
 

@@ -266,16 +266,21 @@ void uplink_push(void)
     pthread_cond_broadcast(&uplink.changed);
 }
 
+void uplink_flush(void)
+{
+    HOLD(&uplink.lock);
+    while (uplink.is_open && (uplink.is_sending || uplink.queue.size))
+        wait_for_daemon();
+}
+
 void uplink_checkpoint(int signal)
 {
     Wire__ProcessEnd end = WIRE__PROCESS_END__INIT;
     end.has_signal = signal != 0;
     end.signal = signal;
     end.end_ns = clock_epoch_ns();
-    HOLD(&uplink.lock);
-    enqueue(&ENVELOPE(CHECKPOINT, checkpoint, &end));
-    while (uplink.is_open && (uplink.is_sending || uplink.queue.size))
-        wait_for_daemon();
+    uplink_send(&ENVELOPE(CHECKPOINT, checkpoint, &end));
+    uplink_flush();
 }
 
 void uplink_finish(void)

@@ -41,8 +41,10 @@ bool uplink_is_awaited(void);
 /* Writes as much of the queue as the socket takes at once, so that it survives a kill that comes next. */
 void uplink_push(void);
 
-/* Tells the daemon that the trace is whole if it ends here, by `signal` unless that is 0. Waits until the socket has
- * all of it. */
+/* Waits until the socket has all of the queue, or the daemon has stalled. */
+void uplink_flush(void);
+
+/* Tells the daemon that the trace is whole if it ends here, by `signal` unless that is 0, and flushes. */
 void uplink_checkpoint(int signal);
 
 /* Ends the process's trace, and waits until the daemon has stored it or has stalled. */

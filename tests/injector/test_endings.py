@@ -55,6 +55,11 @@ def test_a_launch_from_an_older_exit_handler_is_counted_as_lost(lab):
     lab.assert_outcome([None], launches_lost=1)
 
 
+def test_it_is_counted_even_if_that_handler_skips_the_others(lab):
+    lab.trace("launch_at_exit and_leave=1", "init", "module", "launch", "sync")
+    lab.assert_outcome([None], state="truncated", launches_lost=1, process_cut_short=1)
+
+
 def test_an_exec_loses_nothing(lab):
     result = lab.trace("module", "launch trips=5", "sync", "exec program=/bin/echo")
     assert result.stdout.endswith("one two\n")

@@ -230,14 +230,18 @@ static CUresult run_cancelled_thread(const char *step)
     return pthread_create(&thread, NULL, launch_and_be_cancelled, NULL) || pthread_join(thread, NULL);
 }
 
+static bool skips_later_handlers;
+
 static void launch_late(void)
 {
     launch("launch");
+    if (skips_later_handlers)
+        _exit(0);
 }
 
 static CUresult launch_at_exit(const char *step)
 {
-    (void)step;
+    skips_later_handlers = step_number(step, "and_leave", 0);
     return atexit(launch_late) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
