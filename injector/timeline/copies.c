@@ -11,6 +11,8 @@
 
 enum {
     REMEMBERED_CALLS = 1 << 18,
+    /* No record comes this many calls late. Ids wrap, so a call that seems newer still is an old one. */
+    LATEST_RECORD_CALLS = 1 << 26,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -110,7 +112,7 @@ static bool find_call(uint32_t correlation_id, uint64_t *range_id)
     const struct copy_call *call = &calls[correlation_id % REMEMBERED_CALLS];
     *range_id = call->correlation_id == correlation_id ? call->range_id : 0;
     return call->correlation_id && call->trace == events_trace() &&
-           (int32_t)(call->correlation_id - correlation_id) >= 0;
+           call->correlation_id - correlation_id < LATEST_RECORD_CALLS;
 }
 
 static char *memory_name(unsigned kind)

@@ -279,6 +279,7 @@ static void mixed_copies(void)
     nvtxRangePop();
     record_copy(1, slow, 0);
     record_copy(2, rig_take_correlation_id((1 << 20) - 1), 0);
+    record_copy(2, rig_take_correlation_id((1U << 31) - 1), 0);
 }
 
 static void many_copies(void)
