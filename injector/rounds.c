@@ -41,11 +41,12 @@ static bool can_finish(const struct launch *launch, int64_t idle_ns)
     return idle_ns > UNKNOWN_RECORD_PATIENCE_NS && (!channel || channel_caught_up_ns(channel) > rounds.progress_ns);
 }
 
-static void finish_launches(int64_t idle_ns)
+/* Those of the context, or with NULL of all. */
+static void finish_launches(const struct context *context, int64_t idle_ns)
 {
     struct launch *finished = NULL, *launch, *next;
     DL_FOREACH_SAFE(rounds.draining, launch, next)
-        if (can_finish(launch, idle_ns)) {
+        if ((!context || launch->context == context) && can_finish(launch, idle_ns)) {
             DL_DELETE(rounds.draining, launch);
             DL_APPEND(finished, launch);
         }
@@ -67,7 +68,7 @@ static int64_t gather(void)
     DL_CONCAT(rounds.draining, ended);
     int64_t idle_ns = clock_monotonic_ns() - rounds.progress_ns;
     timeline_send();
-    finish_launches(idle_ns);
+    finish_launches(NULL, idle_ns);
     rounds.alive_ns = clock_monotonic_ns();
     launches_announce(clock_epoch_ns() - ANNOUNCE_AGE_NS);
     diagnostics_send();
@@ -172,7 +173,7 @@ void rounds_settle(struct patience patience, const struct context *context)
     for (; is_draining(context) && clock_monotonic_ns() < deadline_ns; rounds_run())
         clock_sleep_ns(NS_PER_MS);
     if (is_draining(context))
-        finish_launches(INT64_MAX);
+        finish_launches(context, INT64_MAX);
 }
 
 int64_t rounds_alive_ns(void)
