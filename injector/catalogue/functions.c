@@ -29,7 +29,8 @@ static struct function *find(struct function_key key)
     if (!function || !is_stale(function))
         return function;
     HASH_DELETE(hh, functions_by_key, function);
-    LL_PREPEND2(stale, function, next_stale);
+    struct function **list = twins_were_made(&function->twins) ? &stale : &retired;
+    LL_PREPEND2(*list, function, next_stale);
     return NULL;
 }
 
