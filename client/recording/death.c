@@ -81,14 +81,13 @@ static char *core_glob(const struct core_rules *rules, const struct program *pro
     return text;
 }
 
-static bool is_anothers(const char *core_path, const struct program *program)
-{
-    pid_t pid = core_file_origin(core_path).pid;
-    return pid && pid != program->pid;
-}
+struct core {
+    char *path; /* NULL unless it is a file that gdb can open. */
+    struct core_origin origin;
+};
 
-/* Returns the newest match that was written while the program lived, or NULL. */
-static char *find_core(const char *pattern, const struct program *program)
+/* Finds the newest match that was written while the program lived, and is not another process's. */
+static void find_core(const char *pattern, const struct program *program, struct core *core)
 {
     glob_t found = { 0 };
     glob(pattern, 0, NULL, &found);
@@ -97,15 +96,17 @@ static char *find_core(const char *pattern, const struct program *program)
     time_t newest_time = program->start_time - 1;
     for (size_t i = 0; i < found.gl_pathc; i++) {
         struct stat status;
-        if (stat(found.gl_pathv[i], &status) == 0 && S_ISREG(status.st_mode) && status.st_mtime >= newest_time &&
-            !is_anothers(found.gl_pathv[i], program)) {
-            newest = found.gl_pathv[i];
-            newest_time = status.st_mtime;
-        }
+        if (stat(found.gl_pathv[i], &status) != 0 || !S_ISREG(status.st_mode) || status.st_mtime < newest_time)
+            continue;
+        struct core_origin origin = core_file_origin(found.gl_pathv[i]);
+        if (origin.pid && origin.pid != program->pid)
+            continue;
+        newest = found.gl_pathv[i];
+        newest_time = status.st_mtime;
+        core->origin = origin;
     }
-    char *path = newest ? realpath(newest, NULL) : NULL;
+    core->path = newest ? realpath(newest, NULL) : NULL;
     globfree(&found);
-    return path;
 }
 
 /* Frees `text`. */
@@ -131,8 +132,7 @@ static char *explain_missing_core(const struct core_rules *rules)
                       rules->pattern);
 }
 
-/* Sets `path` if the core is a file that gdb can open. */
-static char *describe_core(const struct program *program, const struct core_rules *rules, char **path)
+static char *describe_core(const struct program *program, const struct core_rules *rules, struct core *core)
 {
     bool is_piped = *rules->pattern == '|', is_apport = is_piped && strstr(rules->pattern, "apport");
     /* The kernel hands a helper the core whatever the limit is, and these two then heed it. */
@@ -147,19 +147,19 @@ static char *describe_core(const struct program *program, const struct core_rule
     AUTO(free)
     char *pattern =
         is_apport ? cli_format("/var/lib/apport/coredump/core.*.%d.*", program->pid) : core_glob(rules, program);
-    *path = find_core(pattern, program);
-    if (*path)
-        return cli_format("%s", *path);
+    find_core(pattern, program, core);
+    if (core->path)
+        return cli_format("%s", core->path);
     if (is_apport)
         return cli_format("with apport, in /var/lib/apport/coredump or /var/crash; /var/log/apport.log says which");
     return cli_format("%s%s", pattern, *pattern == '/' ? "" : ", in the folder that the program was in");
 }
 
-static char *debug_core(const char *name, const char *core_path)
+static char *debug_core(const char *name, const struct core *core)
 {
-    struct core_origin origin = core_file_origin(core_path);
+    const char *executable = core->origin.executable;
     AUTO(free) char *started = program_find_executable(name, NULL);
-    const char *words[] = { "gdb", *origin.executable ? origin.executable : started ?: name, core_path, NULL };
+    const char *words[] = { "gdb", *executable ? executable : started ?: name, core->path, NULL };
     return cli_allocated(shell_join(words));
 }
 
@@ -215,10 +215,11 @@ static void explain_signal(FILE *out, const struct death *death, const struct co
     if (!is_crash && signal != SIGKILL)
         return;
     AUTO(free) char *command = cli_allocated(shell_join((const char *const *)death->words));
-    AUTO(free) char *core_path = NULL;
     if (is_crash) {
-        print_line(out, "Core", describe_core(death->program, rules, &core_path));
-        print_line(out, "Debug", core_path ? debug_core(death->words[0], core_path) : debug_again(death, command));
+        struct core core = { 0 };
+        print_line(out, "Core", describe_core(death->program, rules, &core));
+        print_line(out, "Debug", core.path ? debug_core(death->words[0], &core) : debug_again(death, command));
+        free(core.path);
     }
     suggest_comparison(out, death);
 }
