@@ -226,16 +226,9 @@ static int dispatch(struct request *request)
         return handle_symbols(request);
     case WIRE__ENVELOPE__BODY_DIAGNOSTIC:
         return request->peer->is_launcher ? submit(request, JOB_MESSAGE, false) : handle_record(request);
-    case WIRE__ENVELOPE__BODY_DEVICE:
-    case WIRE__ENVELOPE__BODY_KERNEL:
-    case WIRE__ENVELOPE__BODY_LINE_TABLE:
-    case WIRE__ENVELOPE__BODY_LAUNCHES:
-    case WIRE__ENVELOPE__BODY_CHUNK:
-    case WIRE__ENVELOPE__BODY_TIMELINE:
-    case WIRE__ENVELOPE__BODY_POSITIONS:
-    case WIRE__ENVELOPE__BODY_PROBE:
-        return handle_record(request);
     default:
+        if (envelope_is_record(request->envelope))
+            return handle_record(request);
         return REFUSE(request, "gputraced takes no such message; if the client is newer, upgrade gputraced");
     }
 }

@@ -122,21 +122,10 @@ static int admit_guest(struct peer *peer, const char *token, struct failure *why
 
 static int check_from_guest(const Wire__Envelope *envelope, struct failure *why)
 {
-    switch (envelope->body_case) {
-    case WIRE__ENVELOPE__BODY_PROCESS_START:
-    case WIRE__ENVELOPE__BODY_PROCESS_END:
-    case WIRE__ENVELOPE__BODY_CHECKPOINT:
-    case WIRE__ENVELOPE__BODY_DIAGNOSTIC:
-    case WIRE__ENVELOPE__BODY_DEVICE:
-    case WIRE__ENVELOPE__BODY_KERNEL:
-    case WIRE__ENVELOPE__BODY_LAUNCHES:
-    case WIRE__ENVELOPE__BODY_CHUNK:
-    case WIRE__ENVELOPE__BODY_TIMELINE:
-    case WIRE__ENVELOPE__BODY_POSITIONS:
-        return PASSED_ON;
-    default:
-        return FAIL(why, -EPROTO, "an attached process may send only its trace");
-    }
+    Wire__Envelope__BodyCase kind = envelope->body_case;
+    bool is_trace = envelope_is_record(envelope) || kind == WIRE__ENVELOPE__BODY_PROCESS_START ||
+                    kind == WIRE__ENVELOPE__BODY_PROCESS_END || kind == WIRE__ENVELOPE__BODY_CHECKPOINT;
+    return is_trace ? PASSED_ON : FAIL(why, -EPROTO, "an attached process may send only its trace");
 }
 
 int control_handle(struct peer *peer, const Wire__Envelope *envelope, struct failure *why)

@@ -367,3 +367,11 @@ def test_another_user_s_listener_is_trusted_only_in_a_folder_that_root_gave_it(l
         with listener.accept()[0] as connection:
             assert bool(connection.recv(1)) == is_trusted
         program.finish()
+
+
+def test_a_kernel_with_source_lines_is_traced_and_has_them(lab):
+    program = Program(lab, "paused", "module file=lined.cubin", "pause", "launch trips=3", "sync", "pause")
+    program.trace_to_next_pause()
+    program.finish()
+    assert (lab.trips(), lab.column(STATES)) == ([3], ["complete"])
+    assert lab.column("SELECT DISTINCT file LIKE '%kernels.cu' FROM instructions WHERE file NOTNULL") == [1]
