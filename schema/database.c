@@ -61,6 +61,9 @@ int database_explain_error(sqlite3 *db, const char *verb, struct failure *why)
     const char *path = sqlite3_db_filename(db, "main");
     const char *message = sqlite3_errmsg(db);
     int system_error = sqlite3_system_errno(db);
+    /* A decoded table names the one launch that is damaged, and the cure. The rest of the file is sound. */
+    if (sqlite3_extended_errcode(db) == SQLITE_CORRUPT_VTAB)
+        return FAIL(why, -EIO, "cannot %s %s: %s", verb, path, message);
     switch (sqlite3_errcode(db)) {
     case SQLITE_BUSY:
         return FAIL(why, -EBUSY, "cannot %s %s: another program keeps it locked; close that, or " CHOOSE_ANOTHER, verb,

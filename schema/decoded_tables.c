@@ -81,6 +81,8 @@ static const char *launch_comparison(const struct sqlite3_index_constraint *cons
     switch (constraint->op) {
     case SQLITE_INDEX_CONSTRAINT_EQ:
         return "=";
+    case SQLITE_INDEX_CONSTRAINT_NE:
+        return "!=";
     case SQLITE_INDEX_CONSTRAINT_GT:
         return ">";
     case SQLITE_INDEX_CONSTRAINT_GE:
@@ -106,7 +108,8 @@ static double take_launch_conditions(sqlite3_index_info *plan, sqlite3_str *quer
             continue;
         sqlite3_str_appendf(query, " AND launch_id %s ?", comparison);
         plan->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){ .argvIndex = ++arguments, .omit = true };
-        launches = plan->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ ? 1 : MAX(launches / 10, 1);
+        if (plan->aConstraint[i].op != SQLITE_INDEX_CONSTRAINT_NE)
+            launches = plan->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ ? 1 : MAX(launches / 10, 1);
     }
     return launches;
 }
@@ -185,9 +188,11 @@ static int cursor_decode_source(struct cursor *cursor)
     if (err == -ENOMEM)
         return SQLITE_NOMEM;
     if (err)
-        return cursor_fail(cursor, SQLITE_CORRUPT_VTAB,
-                           sqlite3_mprintf("the %s of launch %lld are damaged; leave that launch out to read the rest",
-                                           cursor->decoder->source_noun, (long long)launch_id));
+        return cursor_fail(
+            cursor, SQLITE_CORRUPT_VTAB,
+            sqlite3_mprintf("the %s of launch %lld are damaged, as by a failing disk or a bad copy; "
+                            "leave that launch out (in SQL, launch_id != %lld), or trace the program again",
+                            cursor->decoder->source_noun, (long long)launch_id, (long long)launch_id));
     return SQLITE_OK;
 }
 

@@ -258,3 +258,15 @@ def test_sessions_are_listed_for_people_and_for_programs(reader):
     assert {"STARTED": "1970-01-01 02:00:00", "TIME": "8.00 us", "LAUNCHES": "3"}.items() <= listed.items()
     [session] = json.loads(reader.output("sessions", "--format", "json"))
     assert {"id": 1, "command": "./app", "start_ns": 1000, "state": "complete"}.items() <= session.items()
+
+
+def test_a_damaged_chunk_is_blamed_and_not_the_file(user, encode_chunk):
+    chunks = [(messages.announce(seq), messages.chunk(seq, encode_chunk([ACCESS]))) for seq in (0, 1)]
+    record(user, [messages.kernel(), *chunks[0], *chunks[1]])
+    user.stored("UPDATE stored_chunks SET data = substr(data, 1, length(data) - 1) WHERE launch_id = 1")
+    result = user("query", "SELECT count(*) FROM accesses")
+    assert_refused(result, 1, "accesses of launch 1 are damaged", "launch_id != 1", "trace the program again")
+    assert "--db" not in result.stderr
+    assert (
+        user.output("query", "--format", "csv", "SELECT count(*) AS n FROM accesses WHERE launch_id != 1") == "n\n1\n"
+    )

@@ -58,7 +58,7 @@ def test_conditions_mean_what_they_mean_on_a_plain_table(daemon, shell, traced, 
     conditions = [
         *[f"launch_id {test}" for test in ("= 2", "= '2'", "= 2.5", "= NULL", "> 1.5", "< 'x'", "<= 2", "!= 2")],
         *["launch_id IN (3, 1, 3)", "launch_id BETWEEN 2 AND 9", "launch_id = 1 AND launch_id = 2"],
-        "launch_id = 1 OR launch_id < 3",
+        *["launch_id = 1 OR launch_id < 3", "launch_id != 1 AND launch_id <> '3'", "launch_id != NULL"],
         "(launch_id = 1 AND pc = 16) OR (launch_id = 1 AND pc < 48) OR launch_id = 3",
     ]
     for condition in conditions:
