@@ -4,6 +4,10 @@
 #include <endian.h>
 #include <string.h>
 
+enum {
+    RICH_EVENT_BYTES = 128
+};
+
 struct events events_split(const uint8_t *data, size_t size)
 {
     struct events events = { 0 };
@@ -13,8 +17,7 @@ struct events events_split(const uint8_t *data, size_t size)
     return events;
 }
 
-/* Returns the size, or 0 if they do not fit. */
-static size_t join(const struct events *events, uint8_t *out, size_t max_size)
+size_t events_join(const struct events *events, uint8_t *out, size_t max_size)
 {
     AUTO(buffer_release) struct buffer joined = { 0 };
     for (const struct capture_event *event = events->all; event < events->all + events->count; event++) {
@@ -35,15 +38,23 @@ static void insert_anywhere(struct events *events, struct capture_event event)
     events->all[place] = event;
 }
 
-/* The longer of two, since most events are greetings and farewells with little in them. */
+/* By size, up to a point, since most events are greetings and farewells with little in them. */
 static struct capture_event *pick_event(struct events *events)
 {
-    struct capture_event *one = &events->all[pick_below(events->count)],
-                         *other = &events->all[pick_below(events->count)];
-    return one->payload.size > other->payload.size ? one : other;
+    for (;;) {
+        struct capture_event *event = &events->all[pick_below(events->count)];
+        if (event->payload.size >= pick_below(RICH_EVENT_BYTES))
+            return event;
+    }
 }
 
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+void event_mutate_envelope(uint32_t connection, struct buffer *payload)
+{
+    (void)connection;
+    mutate_envelope(payload);
+}
+
+size_t events_mutate(uint8_t *data, size_t size, size_t max_size, unsigned seed, payload_mutator *mutate)
 {
     srandom(seed);
     struct events events = events_split(data, size);
@@ -51,18 +62,18 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
         return LLVMFuzzerMutate(data, size, max_size);
     AUTO(buffer_release) struct buffer payload = { 0 };
     struct capture_event *event = pick_event(&events);
-    if (one_in(12)) {
+    if (one_in(20)) {
         insert_anywhere(&events, *event);
-    } else if (one_in(12)) {
+    } else if (one_in(20)) {
         memmove(event, event + 1, (&events.all[--events.count] - event) * sizeof *event);
     } else if (one_in(30)) {
-        event->connection = pick_below(16);
+        event->connection ^= 1U << pick_below(4);
     } else {
         append(&payload, event->payload.data, event->payload.size);
-        event_mutate(event->connection, &payload);
+        mutate(event->connection, &payload);
         event->payload = buffer_bytes(&payload);
     }
-    return join(&events, data, max_size);
+    return events_join(&events, data, max_size);
 }
 
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *other, size_t other_size,
@@ -74,5 +85,5 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t
     if (!others.count || !one_in(8))
         return 0;
     insert_anywhere(&events, others.all[pick_below(others.count)]);
-    return join(&events, out, max_size);
+    return events_join(&events, out, max_size);
 }

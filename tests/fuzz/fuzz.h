@@ -26,6 +26,13 @@ static inline bool one_in(size_t times)
     return pick_below(times) == 0;
 }
 
+/* A number that is too large alone, or in a sum or a difference. */
+static inline uint64_t pick_extreme(void)
+{
+    const uint64_t extremes[] = { INT64_MAX, INT64_MAX, INT64_MIN, UINT64_MAX, UINT64_C(1) << 62, 0 };
+    return extremes[pick_below(LENGTH_OF(extremes))];
+}
+
 /* Changes a field of at most 8 bytes, mostly to a number at the edge of some check. */
 void mutate_number(void *field, size_t size);
 

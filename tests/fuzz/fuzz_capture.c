@@ -43,8 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     return 0;
 }
 
-void event_mutate(uint32_t connection, struct buffer *payload)
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
-    (void)connection;
-    mutate_envelope(payload);
+    return events_mutate(data, size, max_size, seed, event_mutate_envelope);
 }

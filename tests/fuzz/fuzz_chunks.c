@@ -96,7 +96,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     return 0;
 }
 
-void event_mutate(uint32_t connection, struct buffer *payload)
+static void mutate_blob(uint32_t connection, struct buffer *payload)
 {
     (is_chunk(connection) ? mutate_chunk : mutate_buffer)(payload);
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+    return events_mutate(data, size, max_size, seed, mutate_blob);
 }

@@ -1,5 +1,5 @@
 /*
- * Sends frames on several connections to a private daemon in this process, with its real loop, writer and file.
+ * Sends frames on several connections to a private daemon in this process, with its real loop and writer.
  * Whatever they hold, every session must end, no write may fail, no row may dangle, and every view must be readable.
  */
 #include <errno.h>
@@ -11,40 +11,89 @@
 #include "daemon/server.h"
 #include "daemon/session.h"
 #include "proto/socket.h"
-#include "tests/fuzz/events.h"
+#include "tests/fuzz/agreement.h"
+#include "tests/fuzz/draft.h"
 #include "tests/fuzz/tables.h"
 
 enum {
     CONNECTIONS = 4,
+    /* In an event's number: the transaction ends after it. seeds.py knows this too. */
+    COMMITS = 4,
     CONNECT_TIMEOUT_MS = 10000,
 };
+
+/* The disk would take most of each run. */
+static const char QUICK_FILE[] = "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA page_size = 1024;"
+                                 "VACUUM; PRAGMA locking_mode = EXCLUSIVE";
 
 static const char FAULTS[] = "SELECT message FROM diagnostics WHERE cause = 'write_failed' "
                              "UNION ALL SELECT 'a session has not ended' FROM sessions WHERE state = 'running' "
                              "UNION ALL SELECT 'a row of ' || \"table\" || ' dangles' FROM pragma_foreign_key_check";
 
+/* With a condition, SQLite leaves the pages of empty tables alone. */
+static const char REMOVALS[] = "SELECT 'BEGIN' UNION ALL SELECT 'DELETE FROM ' || name || ' WHERE true' "
+                               "FROM sqlite_schema WHERE type = 'table' UNION ALL SELECT 'COMMIT'";
+
 static char folder[] = P_tmpdir "/gputrace-fuzz-XXXXXX";
 static char socket_path[sizeof folder + 16], database_path[sizeof folder + 16];
 static struct server server;
 static int daemon_input;
-static sqlite3 *db;
+/* These use the writer's own connection, whose pages are cached. */
 static sqlite3_stmt *faults;
 static struct buffer reads, removals;
+
+static void on_task_done(struct job *job)
+{
+    assert(!job->error);
+    job->done = NULL;
+}
+
+/* The writer commits all that was sent before it. With no task, that is all that it does. */
+static void run_on_writer(int (*task)(struct store *store, struct job *job))
+{
+    struct job job = { .kind = task ? JOB_TASK : JOB_OPEN, .task = task, .is_urgent = true, .done = on_task_done };
+    writer_submit(server.accounts.list->writer, &job);
+    while (job.done)
+        uv_run(&server.loop, UV_RUN_ONCE);
+}
+
+static int prepare_checks(struct store *store, struct job *job)
+{
+    (void)job;
+    int err = store_execute(store, QUICK_FILE);
+    statements_prepare_decoding(store->db, &reads);
+    statements_prepare(store->db, "SELECT 'SELECT * FROM ' || name FROM sqlite_schema WHERE type = 'view'", &reads);
+    statements_prepare(store->db, REMOVALS, &removals);
+    return err ?: sqlite3_prepare_v2(store->db, FAULTS, -1, &faults, NULL);
+}
+
+static int check_and_empty(struct store *store, struct job *job)
+{
+    (void)store, (void)job;
+    int result = sqlite3_step(faults);
+    if (result == SQLITE_ROW)
+        fprintf(stderr, "%s\n", sqlite3_column_text(faults, 0));
+    assert(result == SQLITE_DONE);
+    sqlite3_reset(faults);
+    statements_run(&reads);
+    statements_run(&removals);
+    return 0;
+}
 
 static void stop_daemon(void)
 {
     sqlite3_finalize(faults);
     statements_release(&reads);
     statements_release(&removals);
-    database_close(db);
     close(daemon_input);
     server_run(&server);
     unlink(database_path);
     rmdir(folder);
 }
 
-static void start_daemon(void)
+int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
+    (void)argc, (void)argv;
     int ends[2];
     bool is_ready = mkdtemp(folder) && pipe(ends) == 0 && dup2(ends[0], STDIN_FILENO) == STDIN_FILENO;
     assert(is_ready);
@@ -54,22 +103,10 @@ static void start_daemon(void)
     signal(SIGPIPE, SIG_IGN);
     struct failure why;
     struct server_options options = { .socket_path = socket_path, .database_path = database_path };
-    int err = server_open(&server, &options, &why) ?: database_open_for_writing(database_path, &db, &why);
+    int err = server_open(&server, &options, &why);
     assert(!err);
-    atexit(stop_daemon);
-}
-
-int LLVMFuzzerInitialize(int *argc, char ***argv)
-{
-    (void)argc, (void)argv;
-    start_daemon();
-    statements_prepare_decoding(db, &reads);
-    statements_prepare(db, "SELECT 'SELECT * FROM ' || name FROM sqlite_schema WHERE type = 'view'", &reads);
-    statements_prepare(db,
-                       "SELECT 'BEGIN' UNION ALL SELECT 'DELETE FROM ' || name FROM sqlite_schema WHERE type = 'table' "
-                       "UNION ALL SELECT 'COMMIT'",
-                       &removals);
-    return sqlite3_prepare_v2(db, FAULTS, -1, &faults, NULL);
+    run_on_writer(prepare_checks);
+    return atexit(stop_daemon);
 }
 
 static void hang_up(int *fd)
@@ -78,18 +115,26 @@ static void hang_up(int *fd)
     *fd = -1;
 }
 
-/* Tokens are random and pids differ, so no input could hold one. An invitation must not name another process. */
-static bool name_this_run(Wire__Envelope *envelope)
+/* A token of one letter stays wrong. */
+static bool replace_token(char **token)
 {
     const struct peer *launcher = server.peers;
     while (launcher && !launcher->is_launcher)
         launcher = launcher->next;
+    if (!launcher || strlen(*token ?: "") < 2)
+        return false;
+    free(*token);
+    return (*token = strdup(launcher->session->token));
+}
+
+/* Tokens are random and pids differ, so no input could hold one. An invitation must not name another process. */
+static bool name_this_run(Wire__Envelope *envelope)
+{
     switch (envelope->body_case) {
+    case WIRE__ENVELOPE__BODY_HELLO:
+        return replace_token(&envelope->hello->attach_token);
     case WIRE__ENVELOPE__BODY_PROCESS_START:
-        if (!launcher || strlen(envelope->process_start->session_token ?: "") < 2)
-            return false;
-        free(envelope->process_start->session_token);
-        return (envelope->process_start->session_token = strdup(launcher->session->token));
+        return replace_token(&envelope->process_start->session_token);
     case WIRE__ENVELOPE__BODY_ATTACH_REQUEST:
         return (envelope->attach_request->pid = getpid());
     case WIRE__ENVELOPE__BODY_DETACH_REQUEST:
@@ -116,6 +161,17 @@ static void send_frame(int *fd, struct bytes payload)
         hang_up(fd);
 }
 
+/* A session's end may wait for events that are still to come. */
+static bool is_behind(void)
+{
+    for (const struct peer *peer = server.peers; peer; peer = peer->next)
+        if (peer->connection && connection_is_paused(peer->connection) &&
+            !(peer->is_launcher && peer->session->phase == SESSION_ENDING))
+            return true;
+    return false;
+}
+
+/* Each event is handled and answered before the next, so that an input does the same from one time to the next. */
 static void play(const struct events *events)
 {
     int fds[CONNECTIONS];
@@ -127,29 +183,33 @@ static void play(const struct events *events)
         else
             hang_up(fd);
         uv_run(&server.loop, UV_RUN_NOWAIT);
+        while (is_behind())
+            uv_run(&server.loop, UV_RUN_ONCE);
+        if (event->connection & COMMITS)
+            run_on_writer(NULL);
     }
     for (int i = 0; i < CONNECTIONS; i++)
         hang_up(&fds[i]);
     while (server.peers)
-        uv_run(&server.loop, UV_RUN_ONCE);
+        run_on_writer(NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct events events = events_split(data, size);
     play(&events);
-    int result = sqlite3_step(faults);
-    if (result == SQLITE_ROW)
-        fprintf(stderr, "%s\n", sqlite3_column_text(faults, 0));
-    assert(result == SQLITE_DONE);
-    sqlite3_reset(faults);
-    statements_run(&reads);
-    statements_run(&removals);
+    run_on_writer(check_and_empty);
     return 0;
 }
 
-void event_mutate(uint32_t connection, struct buffer *payload)
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
-    (void)connection;
-    mutate_envelope(payload);
+    size = events_mutate(data, size, max_size, seed, event_mutate_envelope);
+    if (one_in(2))
+        return size;
+    struct events events = events_split(data, size);
+    events_make_agree(&events);
+    size = events_join(&events, data, max_size) ?: size;
+    drafts_release();
+    return size;
 }

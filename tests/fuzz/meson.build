@@ -8,6 +8,8 @@ test(
 # Only scripts/fuzz builds the rest, with clang. In other build folders they serve clang-tidy.
 fuzz_lib = static_library(
   'fuzz',
+  'agreement.c',
+  'draft.c',
   'fuzz.c',
   'mutate_chunk.c',
   'mutate_elf.c',

@@ -25,6 +25,8 @@ HANG_UP = b""
 FORMAT, COUNTS, GUARDS, FIGURES, LENGTHS, SITES, GUARDED_PCS = 0, 6, 7, 8, 9, 10, 11
 # Where fuzz_cubin.c finds its choices.
 ELF_PADDING = 9
+# As in fuzz_frames.c.
+COMMITS = 4
 
 
 def join(*events):
@@ -85,7 +87,7 @@ def session(*records, **fields):
     return join((0, m.session_start(**fields)), *[(1, envelope) for envelope in process], (0, m.session_end()))
 
 
-def captures(build):
+def made_up_sessions(build):
     code = m.code(memory_sites=[m.memory_site(16)], guarded_pcs=[64], machine_code=bytes(96))
     kernel = m.kernel(code=code, line_table_hash="1", line_sequences=bytes(12))
     table = {"line_table": {"hash": "1", "debug_line": b"", "debug_str": b""}}
@@ -113,22 +115,58 @@ def captures(build):
     for kind, chunk in made_up_chunks(build).items():
         sent, end = m.chunk(0, chunk, kind=kind), m.launch(0, records_produced=2 * chunk["record_count"])
         yield session(names, m.kernel(), m.announce(0), sent, sent, end, max_bytes=1 if kind == m.BLOCKS else None)
+
+
+def captures(build):
+    yield from made_up_sessions(build)
     yield from recorded()
 
 
-def frames(build):
-    yield from (join((0, m.HELLO)) + capture for capture in captures(build))
-    alone = [m.HELLO, m.session_start(), m.process_start(), m.kernel(), m.launch(0, counts=m.ONE_WARP)]
-    alone = [(0, envelope) for envelope in [*alone, m.PROGRESS_REQUEST, m.PROCESS_END, HANG_UP]]
-    removal = {"removal_request": {"ended_before_ns": 2**62}}
-    yield join(*alone, *[(1, envelope) for envelope in (m.HELLO, m.symbols(), {"status_request": {}}, removal)])
+def on(connection, *envelopes):
+    return [(connection, envelope) for envelope in envelopes]
+
+
+def alone(*records):
+    """A process that is its own launcher."""
+    return on(0, m.HELLO, m.session_start(), m.process_start(), *records)
+
+
+def summed_launches():
+    """Their sums span two transactions, and the second input has more rows of each kind than one statement takes."""
+    for sites, length in (2, 6), (34, 34):
+        pcs = range(0, 16 * length, 16)[-sites:]
+        code = m.code(memory_sites=[m.memory_site(pc) for pc in pcs], guarded_pcs=list(pcs))
+        if length > 6:
+            blocks = [{"pc": 0, "length": length, "loop_depth": 0}]
+            code |= {"opcodes": [0] * length, "blocks": blocks, "counting_block_lengths": [1] * length}
+        results = m.memory(*[(1, 32, 128, 4, 4)] * sites) | m.guards(*[(0, 5)] * sites)
+        results |= {"counts": m.counts(*[(2, 40)] * len(code["counting_block_lengths"]))}
+        results |= {"queued_ns": 5, "start_ns": 10, "end_ns": 20, "records_produced": 1, "records_lost": 1}
+        first, rest = m.launch(0, **results), m.launch(1, **results)
+        yield join(*alone(m.kernel(code=code)), (COMMITS, first), (0, rest))
+
+
+def upkeep():
+    traced = alone(m.kernel(), m.launch(0, counts=m.ONE_WARP), m.PROGRESS_REQUEST, m.PROCESS_END, m.session_end())
+    yield join(*traced, *on(1, m.HELLO, m.symbols()))
+    for rule in {"ended_before_ns": 2**62}, {"session_ids": [1], "dry_run": True}:
+        yield join(*traced, *on(1, m.HELLO, {"status_request": {}}, {"removal_request": rule}))
+
+
+def attach():
     registration = {"registration": {"version": 1, "mode": 1, "command": "./app"}}
-    invitation = {"invitation": {"pid": 1}}
-    attach = {"attach_request": {"pid": 1, "options": [{"name": "collect", "value": "counts"}]}}
-    launcher = [(0, envelope) for envelope in (m.HELLO, {"list_request": {}}, m.session_start(), invitation, attach)]
-    yield join(
-        (1, registration), *launcher, (1, {"attached": {}}), (2, {"detach_request": {"pid": 1}}), (1, {"detached": {}})
-    )
+    request = {"attach_request": {"pid": 1, "options": [{"name": "collect", "value": "counts"}]}}
+    launcher = on(0, m.HELLO, {"list_request": {}}, m.session_start(), {"invitation": {"pid": 1}}, request)
+    hello = {"hello": {"version": 1, "attach_token": "old"}}
+    guest = on(3, hello, m.process_start(session_token="old"), m.kernel(), m.launch(0), m.PROCESS_END)
+    ending = [(1, {"attached": {}}), (2, {"detach_request": {"pid": 1}}), (1, {"detached": {}})]
+    return join((1, registration), *launcher, *guest, *ending)
+
+
+def frames(build):
+    # The demo is the shorter of the recorded captures.
+    yield from (join((0, m.HELLO)) + capture for capture in [*made_up_sessions(build), recorded()[0]])
+    yield from [*summed_launches(), *upkeep(), attach()]
 
 
 def chunks(build):
