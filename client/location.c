@@ -7,20 +7,18 @@
 #include "client/cli.h"
 #include "client/cluster/job.h"
 #include "client/cluster/rank_folder.h"
+#include "client/daemon_wait.h"
 #include "client/path_pattern.h"
 #include "client/remote/node.h"
 #include "client/remote/origin.h"
 #include "client/session_scope.h"
 #include "common/shell.h"
 #include "proto/envelope.h"
-#include "proto/socket.h"
 
 #define DEFAULT_DATABASE "gputrace.db"
 
 enum {
-    CONNECT_TIMEOUT_MS = 10000,
-    /* Longer than gputraced waits for a locked database, so that its own message comes first. */
-    WELCOME_TIMEOUT_MS = 90000,
+    CONNECT_TIMEOUT_MS = 10000
 };
 
 enum option_key {
@@ -134,7 +132,7 @@ int location_greet(int fd, struct greeted_daemon *out, struct failure *why)
     int err = socket_send(fd, &ENVELOPE(HELLO, hello, &hello), CONNECT_TIMEOUT_MS, why);
     /* A daemon that has hung up at once has left its reason. */
     if (!err || err == -EPIPE || err == -ECONNRESET)
-        err = socket_receive(fd, WIRE__ENVELOPE__BODY_WELCOME, &answer, WELCOME_TIMEOUT_MS, why);
+        err = daemon_await(fd, WIRE__ENVELOPE__BODY_WELCOME, &answer, DAEMON_BUSY_MS, why);
     if (err) {
         close(fd);
         return err;

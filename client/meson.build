@@ -21,6 +21,7 @@ gputrace = executable(
   'gputrace',
   'child_wait.c',
   'cli.c',
+  'daemon_wait.c',
   'installation.c',
   'listing.c',
   'location.c',

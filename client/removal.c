@@ -5,15 +5,13 @@
 
 #include "client/cli.h"
 #include "client/cluster/rank_folder.h"
+#include "client/daemon_wait.h"
 #include "client/output/units.h"
 #include "client/recording/private_daemon.h"
 #include "proto/envelope.h"
-#include "proto/socket.h"
 
 enum {
-    SEND_TIMEOUT_MS = 10000,
-    /* Removing takes as long as the sessions are large, and the daemon bounds its own waits. */
-    NO_TIMEOUT = -1,
+    SEND_TIMEOUT_MS = 10000
 };
 
 static const char NOTE_SESSIONS[] = "CREATE TEMP TABLE noted AS SELECT * FROM main.sessions;"
@@ -48,7 +46,8 @@ int removal_open(struct removal *removal, struct failure *why)
 static int ask(int fd, Wire__RemovalRequest *request, Wire__Envelope **answer, struct failure *why)
 {
     int err = socket_send(fd, &ENVELOPE(REMOVAL_REQUEST, removal_request, request), SEND_TIMEOUT_MS, why);
-    return err ?: socket_receive(fd, WIRE__ENVELOPE__BODY_REMOVED, answer, NO_TIMEOUT, why);
+    /* Removing takes as long as the sessions are large. */
+    return err ?: daemon_await(fd, WIRE__ENVELOPE__BODY_REMOVED, answer, DAEMON_NO_LIMIT, why);
 }
 
 static int ask_private_daemon(const char *path, Wire__RemovalRequest *request, Wire__Envelope **answer,

@@ -70,7 +70,7 @@ void peer_send_capped(struct peer *peer)
 void peer_send_busy(struct peer *peer)
 {
     Wire__Busy busy = WIRE__BUSY__INIT;
-    if (peer->connection && peer->process_state != PROCESS_NONE && connection_is_paused(peer->connection) &&
+    if (peer->connection && peer->account && connection_is_paused(peer->connection) &&
         connection_keeps_up(peer->connection))
         connection_send(peer->connection, &ENVELOPE(BUSY, busy, &busy));
 }

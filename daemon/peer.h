@@ -72,7 +72,7 @@ void peer_finish_job(struct peer *peer, size_t weight_bytes);
 void peer_answer(struct peer *peer, const Wire__Envelope *answer);
 void peer_answer_stored(struct peer *peer);
 
-/* Unlike an answer, these may come at any time. The second goes only to a process that is not being read. */
+/* Unlike an answer, these may come at any time. The second goes only to a client that is not being read. */
 void peer_send_capped(struct peer *peer);
 void peer_send_busy(struct peer *peer);
 

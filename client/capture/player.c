@@ -4,12 +4,7 @@
 #include <errno.h>
 
 #include "client/cli.h"
-#include "proto/socket.h"
-
-enum {
-    /* Longer than gputraced waits for a locked database. */
-    TIMEOUT_MS = 150000
-};
+#include "client/daemon_wait.h"
 
 struct connection {
     int fd; /* Negative once it has ended. */
@@ -26,20 +21,20 @@ static void connection_close(struct connection *connection)
 static int await_answer(int fd, Wire__Envelope__BodyCase kind, struct failure *why)
 {
     AUTO(envelope_free) Wire__Envelope *answer = NULL;
-    return socket_receive(fd, kind, &answer, TIMEOUT_MS, why);
+    return daemon_await(fd, kind, &answer, DAEMON_BUSY_MS, why);
 }
 
 static int send_payload(int fd, struct bytes payload, struct failure *why)
 {
     struct bytes frame = { payload.data - FRAME_HEADER_BYTES, payload.size + FRAME_HEADER_BYTES };
-    return socket_send_bytes(fd, frame, TIMEOUT_MS, why);
+    return daemon_send_bytes(fd, frame, why);
 }
 
 static int send_with_token(int fd, Wire__Envelope *process_start, char *token, struct failure *why)
 {
     char *old_token = process_start->process_start->session_token;
     process_start->process_start->session_token = token;
-    int err = socket_send(fd, process_start, TIMEOUT_MS, why);
+    int err = daemon_send(fd, process_start, why);
     process_start->process_start->session_token = old_token;
     return err;
 }
@@ -48,7 +43,7 @@ static int play_frame(struct connection *connection, struct bytes payload, const
                       struct failure *why)
 {
     if (connection->frames++ == 0)
-        connection->fd = socket_connect(recording->socket_path, TIMEOUT_MS, why);
+        connection->fd = socket_connect(recording->socket_path, DAEMON_BUSY_MS, why);
     if (connection->fd < 0)
         return connection->fd;
     AUTO(envelope_free) Wire__Envelope *envelope = envelope_unpack(payload);
@@ -87,13 +82,14 @@ static void play_events(struct capture_reader *reader, struct recording *recordi
     AUTO(free) struct connection *connections = cli_allocated(calloc(reader->connections, sizeof *connections));
     struct failure why;
     int err = 0;
-    for (struct capture_event event; capture_reader_next(reader, &event);) {
+    for (struct capture_event event; err != DAEMON_IS_FROZEN && capture_reader_next(reader, &event);) {
         if (event.connection == CAPTURE_LAUNCHER)
             play_launcher_event(recording, event.payload);
         else
             err = play_process_event(&connections[event.connection], event.payload, recording, &why) ?: err;
     }
-    recording_await_stored(recording);
+    if (err != DAEMON_IS_FROZEN)
+        recording_await_stored(recording);
     for (uint32_t i = 0; i < reader->connections; i++)
         connection_close(&connections[i]);
     if (err && !recording->error) {

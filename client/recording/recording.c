@@ -2,20 +2,19 @@
 #include "client/recording/recording.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "client/cli.h"
+#include "client/daemon_wait.h"
 #include "client/remote/node.h"
 #include "client/removal.h"
 #include "client/reports/summary.h"
 #include "client/symbols/session.h"
 #include "proto/envelope.h"
-#include "proto/socket.h"
 
 enum {
-    /* Longer than gputraced waits for a locked database, so that its own message comes first. */
-    ANSWER_TIMEOUT_MS = 150000,
-    PROGRESS_TIMEOUT_MS = 50,
+    PROGRESS_TIMEOUT_MS = 50
 };
 
 static int connect_to_daemon(struct recording *recording, const struct job *job, struct failure *why)
@@ -36,7 +35,7 @@ static int connect_to_daemon(struct recording *recording, const struct job *job,
     if (err)
         return err;
     staging_show(&recording->staging);
-    int fd = socket_connect(recording->socket_path, ANSWER_TIMEOUT_MS, why);
+    int fd = socket_connect(recording->socket_path, DAEMON_BUSY_MS, why);
     return fd < 0 ? fd : location_greet(fd, &recording->daemon, why);
 }
 
@@ -45,7 +44,7 @@ static int send_start(int fd, Wire__SessionStart start, struct job *job, struct 
     start.run_id = *job->run_id ? job->run_id : NULL;
     start.has_rank = job->rank >= 0;
     start.rank = job->rank;
-    return socket_send(fd, &ENVELOPE(SESSION_START, session_start, &start), ANSWER_TIMEOUT_MS, why);
+    return socket_send(fd, &ENVELOPE(SESSION_START, session_start, &start), DAEMON_BUSY_MS, why);
 }
 
 int recording_start(struct recording *recording, const struct location *location, const Wire__Envelope *start,
@@ -61,7 +60,7 @@ int recording_start(struct recording *recording, const struct location *location
     AUTO(envelope_free) Wire__Envelope *answer = NULL;
     err = send_start(fd, *start->session_start, &job, why);
     if (!err)
-        err = socket_receive(fd, WIRE__ENVELOPE__BODY_SESSION_STARTED, &answer, ANSWER_TIMEOUT_MS, why);
+        err = daemon_await(fd, WIRE__ENVELOPE__BODY_SESSION_STARTED, &answer, DAEMON_BUSY_MS, why);
     if (err)
         return err;
     recording->session_id = answer->session_started->session_id;
@@ -90,17 +89,23 @@ static void send_within(struct recording *recording, const Wire__Envelope *envel
 
 void recording_send(struct recording *recording, const Wire__Envelope *envelope)
 {
-    send_within(recording, envelope, ANSWER_TIMEOUT_MS);
+    send_within(recording, envelope, DAEMON_BUSY_MS);
 }
 
-/* These messages are too small to be split, so giving up on one leaves the stream in step. */
+/*
+ * These messages are too small to be split, so giving up on one leaves the stream in step. Only one is asked at a time,
+ * or a frozen daemon's socket would fill, and have no room for the SessionEnd.
+ */
 Wire__Envelope *recording_ask_progress(struct recording *recording)
 {
     if (recording->error)
         return NULL;
     Wire__ProgressRequest request = WIRE__PROGRESS_REQUEST__INIT;
-    send_within(recording, &ENVELOPE(PROGRESS_REQUEST, progress_request, &request), PROGRESS_TIMEOUT_MS);
+    if (!recording->awaits_progress)
+        send_within(recording, &ENVELOPE(PROGRESS_REQUEST, progress_request, &request), PROGRESS_TIMEOUT_MS);
+    bool is_asked = !recording->error;
     Wire__Envelope *answer = receive(recording, WIRE__ENVELOPE__BODY_PROGRESS, PROGRESS_TIMEOUT_MS);
+    recording->awaits_progress = is_asked && !answer;
     if (recording->error == -ETIMEDOUT)
         recording->error = 0;
     return answer;
@@ -108,14 +113,15 @@ Wire__Envelope *recording_ask_progress(struct recording *recording)
 
 Wire__Envelope *recording_receive_any(struct recording *recording)
 {
-    return receive(recording, SOCKET_ANY_KIND, ANSWER_TIMEOUT_MS);
+    return receive(recording, SOCKET_ANY_KIND, DAEMON_BUSY_MS);
 }
 
 void recording_await_stored(struct recording *recording)
 {
-    Wire__Envelope *stored = receive(recording, WIRE__ENVELOPE__BODY_STORED, ANSWER_TIMEOUT_MS);
-    if (stored)
-        envelope_free(stored);
+    AUTO(envelope_free) Wire__Envelope *stored = NULL;
+    if (!recording->error)
+        recording->error = daemon_await(recording->daemon.fd, WIRE__ENVELOPE__BODY_STORED, &stored, DAEMON_BUSY_MS,
+                                        &recording->failure);
 }
 
 static void disconnect(struct recording *recording)
@@ -149,6 +155,9 @@ bool recording_report(struct recording *recording)
     disconnect(recording);
     /* First, for a job that is ending may have little time left. */
     bool is_published = staging_publish(&recording->staging);
+    /* It may have frozen with a lock in hand. */
+    if (recording->error == DAEMON_IS_FROZEN)
+        database_stop_waiting_at(0);
     bool has_moved = recording->staging.path || node_role()->trace_path;
     AUTO(free) char *options = has_moved ? NULL : location_options_text(recording->location);
     AUTO(database_close) sqlite3 *db = NULL;
@@ -159,7 +168,11 @@ bool recording_report(struct recording *recording)
     staging_print_place(&recording->staging);
     if (remark)
         cli_say("%s", remark);
-    if (recording->error)
+    if (recording->error == DAEMON_IS_FROZEN)
+        cli_say("the trace is incomplete: %s. Session %" PRId64 " keeps what was stored until then, and gets the rest "
+                "of what was sent if gputraced is continued",
+                recording->failure.message, recording->session_id);
+    else if (recording->error)
         cli_say("the trace is incomplete: %s", recording->failure.message);
     else if (err)
         cli_say("the trace is stored, but there is no summary: %s", why.message);

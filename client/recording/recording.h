@@ -16,6 +16,7 @@ struct recording {
     struct staging staging;
     int64_t session_id;
     char *token;
+    bool awaits_progress;
     /* The first thing that went wrong once the session had started. It waits for the end, as the program runs on. */
     int error;
     struct failure failure;

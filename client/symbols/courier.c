@@ -3,30 +3,28 @@
 #include "client/symbols/courier.h"
 
 #include "client/cli.h"
+#include "client/daemon_wait.h"
 #include "client/location.h"
 #include "client/symbols/pass.h"
 #include "proto/envelope.h"
-#include "proto/socket.h"
 
 enum {
     BATCH_BYTES = 1 << 20,
     /* Unpacked, a message is several times larger, and the daemon takes 128 MiB. */
     KERNEL_MAX_BYTES = 16 << 20,
-    /* Longer than gputraced waits for a locked database, so that its own message comes first. */
-    TIMEOUT_MS = 150000,
 };
 
 /* On a connection of its own, since the next batch may be a long time coming. */
 static int send_batch(const char *socket_path, Wire__Symbols *message, struct failure *why)
 {
     struct greeted_daemon daemon;
-    int fd = socket_connect(socket_path, TIMEOUT_MS, why);
+    int fd = socket_connect(socket_path, DAEMON_BUSY_MS, why);
     int err = fd < 0 ? fd : location_greet(fd, &daemon, why);
     if (err)
         return err;
     AUTO(envelope_free) Wire__Envelope *answer = NULL;
-    err = socket_send(fd, &ENVELOPE(SYMBOLS, symbols, message), TIMEOUT_MS, why)
-              ?: socket_receive(fd, WIRE__ENVELOPE__BODY_STORED, &answer, TIMEOUT_MS, why);
+    err = daemon_send(fd, &ENVELOPE(SYMBOLS, symbols, message), why)
+              ?: daemon_await(fd, WIRE__ENVELOPE__BODY_STORED, &answer, DAEMON_BUSY_MS, why);
     close(fd);
     return err;
 }
