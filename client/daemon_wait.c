@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "client/child_wait.h"
@@ -24,10 +23,8 @@ static int silence_ms(void)
 static bool continue_own_daemon(int fd)
 {
     struct ucred daemon;
-    socklen_t size = sizeof daemon;
     siginfo_t stop = { 0 };
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &daemon, &size) != 0 ||
-        waitid(P_PID, daemon.pid, &stop, WSTOPPED | WEXITED | WNOHANG | WNOWAIT) != 0)
+    if (socket_peer(fd, &daemon) != 0 || waitid(P_PID, daemon.pid, &stop, WSTOPPED | WEXITED | WNOHANG | WNOWAIT) != 0)
         return false;
     if (stop.si_code == CLD_STOPPED)
         kill(daemon.pid, SIGCONT);

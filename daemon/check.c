@@ -10,6 +10,7 @@
 #include "daemon/check_code.h"
 #include "daemon/check_symbols.h"
 #include "proto/access_chunk.h"
+#include "proto/frame.h"
 
 static int check_kernel(const Wire__Kernel *kernel, struct failure *why)
 {
@@ -93,6 +94,14 @@ static int check_diagnostic(const Wire__Diagnostic *diagnostic, struct failure *
         return FAIL(why, -EPROTO, "a diagnostic has the unknown severity %d", (int)diagnostic->severity);
     if (diagnostic->count > INT64_MAX)
         return FAIL(why, -EPROTO, "a diagnostic has a count of 2^63 or more");
+    return 0;
+}
+
+int check_wire_version(uint32_t version, struct failure *why)
+{
+    if (version == 0 || version > WIRE_VERSION)
+        return FAIL(why, -EPROTO, "the client speaks protocol %u and gputraced only 1 to %d; upgrade gputraced",
+                    version, WIRE_VERSION);
     return 0;
 }
 

@@ -6,3 +6,6 @@
 
 /* Returns 0 or -EPROTO. */
 int check_envelope(const Wire__Envelope *envelope, struct failure *why);
+
+/* The same for the version of a Hello or a Registration. */
+int check_wire_version(uint32_t version, struct failure *why);

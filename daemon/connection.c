@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 
 #include "common/macros.h"
+#include "proto/socket.h"
 
 enum {
     READ_BYTES = 128 << 10,
@@ -198,8 +199,7 @@ bool connection_keeps_up(const struct connection *connection)
 pid_t connection_peer_pid(const struct connection *connection)
 {
     struct ucred client;
-    socklen_t size = sizeof client;
-    return getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &client, &size) == 0 ? client.pid : 0;
+    return socket_peer(connection->fd, &client) == 0 ? client.pid : 0;
 }
 
 size_t connection_awaited_bytes(const struct connection *connection)

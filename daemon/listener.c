@@ -62,8 +62,7 @@ bool listener_accept_waiting(struct listener *listener)
         if (fd < 0 && errno != EINTR && errno != ECONNABORTED)
             return errno == EAGAIN;
         struct ucred client;
-        socklen_t size = sizeof client;
-        if (fd >= 0 && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &client, &size) == 0)
+        if (fd >= 0 && socket_peer(fd, &client) == 0)
             listener->accepted(listener->owner, fd, client.uid);
         else if (fd >= 0)
             close(fd);

@@ -12,6 +12,7 @@ daemon_dependencies = [
 daemon_lib = static_library(
   'daemon',
   'accounts.c',
+  'admission.c',
   'check.c',
   'check_code.c',
   'check_symbols.c',

@@ -1,4 +1,4 @@
-/* A peer's life: how fast it is read, and what is stored when its connection ends. */
+/* A peer's life: what keeps it, how it is answered, and what is stored when its connection ends. */
 #include "daemon/peer.h"
 
 #include <string.h>
@@ -16,7 +16,7 @@ void peer_hold(struct peer *peer)
     peer->references++;
 }
 
-void peer_drop(struct peer *peer)
+static void peer_drop(struct peer *peer)
 {
     if (--peer->references > 0)
         return;

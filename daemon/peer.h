@@ -61,8 +61,8 @@ struct peer {
 /* Takes `fd`, and adds the peer to the server's list. */
 void peer_accept(struct server *server, int fd, uid_t uid, uid_t owner_uid);
 
+/* Keeps it for work that is no job yet. peer_finish_job lets go. */
 void peer_hold(struct peer *peer);
-void peer_drop(struct peer *peer);
 
 /* Sends the job to the peer's writer. The job's `done` must call peer_finish_job, last. */
 void peer_submit(struct peer *peer, struct job *job);

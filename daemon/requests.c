@@ -87,13 +87,10 @@ static int submit(struct request *request, enum job_kind kind, bool is_answered)
 static int handle_hello(struct request *request)
 {
     struct peer *peer = request->peer;
-    uint32_t version = request->envelope->hello->version;
     if (peer->account)
         return REFUSE(request, "Hello was sent twice");
-    if (version == 0 || version > WIRE_VERSION)
-        return REFUSE(request, "the client speaks protocol %u and gputraced only 1 to %d; upgrade gputraced", version,
-                      WIRE_VERSION);
-    int err = accounts_get(&peer->server->accounts, peer->owner_uid, &peer->account, &request->why);
+    int err = check_wire_version(request->envelope->hello->version, &request->why)
+                  ?: accounts_get(&peer->server->accounts, peer->owner_uid, &peer->account, &request->why);
     if (err)
         return err;
     if (!peer->account->is_open)

@@ -1,14 +1,11 @@
 /* Starts the daemon's parts, and stops them in an order that loses nothing a client has sent. */
 #include "daemon/server.h"
 
-#include <inttypes.h>
 #include <signal.h>
 
+#include "daemon/admission.h"
 #include "daemon/pacing.h"
-#include "daemon/service/subordinates.h"
 #include "daemon/session.h"
-#include "proto/envelope.h"
-#include "proto/socket.h"
 
 #define PRIVATE_SOCKET_MODE 0600
 #define SHARED_SOCKET_MODE 0666
@@ -126,47 +123,6 @@ static void stop_on_signal(struct server *server, uv_signal_t *handle, int signa
     uv_signal_start(handle, on_signal, signal);
 }
 
-size_t server_count_peers(const struct server *server, uid_t uid)
-{
-    size_t count = 0;
-    for (const struct peer *peer = server->peers; peer; peer = peer->next)
-        count += peer->connected_owner_uid == uid;
-    return count;
-}
-
-static void turn_away(int fd, uint64_t most)
-{
-    struct failure why;
-    failure_describe(&why,
-                     "you have %" PRIu64 " connections to gputraced, the most that a user may; end some of "
-                     "those programs, or ask an administrator to raise `connections`",
-                     most);
-    Wire__Refusal refusal = WIRE__REFUSAL__INIT;
-    refusal.message = why.message;
-    socket_send(fd, &ENVELOPE(REFUSAL, refusal, &refusal), 0, NULL);
-    close(fd);
-}
-
-/* It asks the system only about an id that has no connection yet, so that a flood of them stays cheap. */
-static uid_t find_owner(const struct server *server, uid_t uid)
-{
-    for (const struct peer *peer = server->peers; peer; peer = peer->next)
-        if (peer->connected_uid == uid)
-            return peer->connected_owner_uid;
-    return server->accounts.state_dir ? subordinates_find_owner(uid) : uid;
-}
-
-static void on_accepted(void *owner, int fd, uid_t uid)
-{
-    struct server *server = owner;
-    uid_t owner_uid = find_owner(server, uid);
-    uint64_t most = accounts_limits(&server->accounts, owner_uid).connections;
-    if (server_count_peers(server, owner_uid) < most)
-        peer_accept(server, fd, uid, owner_uid);
-    else
-        turn_away(fd, most);
-}
-
 static int open_private(struct server *server, const struct server_options *options, struct failure *why)
 {
     int err = accounts_open_private(&server->accounts, options->database_path, why);
@@ -191,7 +147,7 @@ static int open_shared(struct server *server, const struct server_options *optio
 static int open_parts(struct server *server, const struct server_options *options, struct failure *why)
 {
     server->accounts = (struct accounts){ .loop = &server->loop, .config = &server->service.config };
-    server->listener = (struct listener){ .accepted = on_accepted, .owner = server };
+    server->listener = (struct listener){ .accepted = admission_decide, .owner = server };
     return options->database_path ? open_private(server, options, why) : open_shared(server, options, why);
 }
 

@@ -40,8 +40,5 @@ int server_open(struct server *server, const struct server_options *options, str
 /* Serves until it is told to stop and has stored everything. */
 void server_run(struct server *server);
 
-/* With those of the user's subordinate ids, and those whose connection has closed while their jobs wait. */
-size_t server_count_peers(const struct server *server, uid_t uid);
-
 /* Has the waiting peers and the ending sessions looked at soon, and the sessions again until they have ended. */
 void server_wake(struct server *server);

@@ -1,9 +1,9 @@
 /* Neither request names a user or a path: each is about the database of whoever asks. */
 #include "daemon/upkeep.h"
 
+#include "daemon/admission.h"
 #include "daemon/log.h"
 #include "daemon/removal.h"
-#include "daemon/server.h"
 #include "proto/envelope.h"
 
 void upkeep_answer_status(struct peer *peer)
@@ -20,7 +20,7 @@ void upkeep_answer_status(struct peer *peer)
     status.keep_bytes = limits->keep_bytes;
     status.has_keep_ns = limits->keep_ns != UNLIMITED;
     status.keep_ns = limits->keep_ns;
-    status.connections = server_count_peers(peer->server, peer->owner_uid);
+    status.connections = admission_count_peers(peer->server, peer->owner_uid);
     status.has_max_connections = limits->connections != UNLIMITED;
     status.max_connections = limits->connections;
     if (connection_keeps_up(peer->connection))

@@ -45,11 +45,9 @@ int rendezvous_locate(struct rendezvous *place, pid_t pid)
 static int connect_and_check(int fd, const struct rendezvous *place, uid_t owner)
 {
     struct ucred listener;
-    socklen_t size = sizeof listener;
-    if (connect(fd, (const struct sockaddr *)&place->address, place->size) != 0 ||
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &listener, &size) != 0)
+    if (connect(fd, (const struct sockaddr *)&place->address, place->size) != 0)
         return -errno;
-    return listener.uid == owner || listener.uid == 0 ? 0 : -EPERM;
+    return socket_peer(fd, &listener) ?: (listener.uid == owner || listener.uid == 0 ? 0 : -EPERM);
 }
 
 int rendezvous_connect(const struct rendezvous *place, uid_t owner)

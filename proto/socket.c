@@ -56,6 +56,11 @@ int socket_create(int flags)
     return moved;
 }
 
+int socket_peer(int fd, struct ucred *out)
+{
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, out, &(socklen_t){ sizeof *out }) == 0 ? 0 : -errno;
+}
+
 /* A Unix socket connects at once unless the listener's backlog is full. That wait obeys the send timeout, not poll. */
 static int connect_before(int fd, const struct sockaddr_un *address, int64_t deadline_ns)
 {

@@ -1,6 +1,7 @@
 /* The blocking end of a connection to the daemon. Nothing here raises SIGPIPE, and every wait is bounded. */
 #pragma once
 
+#include <sys/socket.h>
 #include <sys/un.h>
 
 #include "proto/frame.h"
@@ -10,6 +11,9 @@ int socket_address_fill(struct sockaddr_un *address, const char *path, struct fa
 
 /* As socket(), with these flags. It is close-on-exec, and never stands in for a standard stream that is closed. */
 int socket_create(int flags);
+
+/* Who connected or listened at the other end. Its pid is 0 if it has none in this namespace. Returns 0 or an error. */
+int socket_peer(int fd, struct ucred *out);
 
 /* Returns a close-on-exec descriptor, or a negative errno. A negative timeout, here and below, means none. */
 int socket_connect(const char *path, int timeout_ms, struct failure *why);

@@ -17,8 +17,7 @@ enum {
 static bool is_daemon_outside(int fd)
 {
     struct ucred daemon;
-    socklen_t size = sizeof daemon;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &daemon, &size) == 0 && daemon.pid == 0;
+    return socket_peer(fd, &daemon) == 0 && daemon.pid == 0;
 }
 
 /* Returns 0 for a process that has no pid here. */

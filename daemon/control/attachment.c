@@ -36,19 +36,25 @@ void attachment_ask_to_end(struct registrant *registrant, const char *reason)
     connection_send(registrant->peer->connection, &ENVELOPE(DETACH, detach, &detach));
 }
 
-/* `kind` is `attached` or `detached`, which are members of one union and of one type. */
-static void tell_launcher(const struct registrant *registrant, Wire__Envelope__BodyCase kind, const char *failure)
+void attachment_send_outcome(struct peer *peer, Wire__Envelope__BodyCase kind, pid_t pid, const char *failure)
 {
+    /* A process's own words are cut, so that they fit the socket's buffer. */
     struct failure text;
     failure_describe(&text, "%s", failure ?: "");
     Wire__Outcome outcome = WIRE__OUTCOME__INIT;
-    outcome.has_pid = true;
-    outcome.pid = registrant->pid;
+    outcome.has_pid = pid != 0;
+    outcome.pid = pid;
     outcome.failure = failure ? text.message : NULL;
-    Wire__Envelope envelope = ENVELOPE(ATTACHED, attached, &outcome);
+    /* Every Outcome is a member of one union. */
+    Wire__Envelope envelope = ENVELOPE(OUTCOME, outcome, &outcome);
     envelope.body_case = kind;
+    connection_send(peer->connection, &envelope);
+}
+
+static void tell_launcher(const struct registrant *registrant, Wire__Envelope__BodyCase kind, const char *failure)
+{
     if (registrant->launcher)
-        connection_send(registrant->launcher->connection, &envelope);
+        attachment_send_outcome(registrant->launcher, kind, registrant->pid, failure);
 }
 
 static void finish(struct registrant *registrant, const char *failure)

@@ -15,3 +15,6 @@ int attachment_take_detached(struct registrant *registrant, const Wire__Outcome 
 
 /* Ends any attach of a process whose control connection has closed. */
 void attachment_abandon(struct registrant *registrant);
+
+/* `kind` is `outcome`, `attached` or `detached`. `failure` is NULL for a success. */
+void attachment_send_outcome(struct peer *peer, Wire__Envelope__BodyCase kind, pid_t pid, const char *failure);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/check.h"
 #include "daemon/control/attachment.h"
 #include "daemon/control/invitations.h"
 #include "daemon/server.h"
@@ -23,26 +24,12 @@ enum {
     REQUEST_MAX_BYTES = 64 << 10
 };
 
-static void answer(struct peer *peer, Wire__Envelope__BodyCase kind, pid_t pid, const char *failure)
-{
-    Wire__Outcome outcome = WIRE__OUTCOME__INIT;
-    outcome.has_pid = pid != 0;
-    outcome.pid = pid;
-    outcome.failure = (char *)failure;
-    /* Every Outcome is a member of one union. */
-    Wire__Envelope envelope = ENVELOPE(OUTCOME, outcome, &outcome);
-    envelope.body_case = kind;
-    connection_send(peer->connection, &envelope);
-}
-
 static int handle_registration(struct peer *peer, const Wire__Registration *registration, struct failure *why)
 {
     if (peer->account)
         return FAIL(why, -EPROTO, "a Registration must be the first message, in place of Hello");
-    if (registration->version == 0 || registration->version > WIRE_VERSION)
-        return FAIL(why, -EPROTO, "the process speaks protocol %u and gputraced only 1 to %d; upgrade gputraced",
-                    registration->version, WIRE_VERSION);
-    return registry_add(&peer->server->registry, peer, registration, why);
+    return check_wire_version(registration->version, why)
+               ?: registry_add(&peer->server->registry, peer, registration, why);
 }
 
 static int handle_from_registrant(struct registrant *registrant, const Wire__Envelope *envelope, struct failure *why)
@@ -76,7 +63,7 @@ static int handle_attach_request(struct peer *peer, const Wire__AttachRequest *r
     struct registrant *registrant = registry_find(&peer->server->registry, request->pid, peer->uid);
     const char *obstacle = find_obstacle(registrant, request);
     if (obstacle)
-        answer(peer, WIRE__ENVELOPE__BODY_ATTACHED, request->pid, obstacle);
+        attachment_send_outcome(peer, WIRE__ENVELOPE__BODY_ATTACHED, request->pid, obstacle);
     else
         attachment_begin(registrant, peer, request);
     return 0;
@@ -101,7 +88,7 @@ static int handle_invitation(struct peer *peer, pid_t pid, struct failure *why)
         return FAIL(why, -EPROTO, "an Invitation needs a private daemon, a SessionStart before it, and a pid");
     struct failure reason;
     if (invitations_add(peer, pid, &reason) != 0)
-        answer(peer, WIRE__ENVELOPE__BODY_ATTACHED, pid, reason.message);
+        attachment_send_outcome(peer, WIRE__ENVELOPE__BODY_ATTACHED, pid, reason.message);
     return 0;
 }
 
@@ -146,8 +133,8 @@ int control_handle(struct peer *peer, const Wire__Envelope *envelope, struct fai
     case WIRE__ENVELOPE__BODY_ATTACH_REQUEST:
         return handle_attach_request(peer, envelope->attach_request, why) ?: HANDLED;
     case WIRE__ENVELOPE__BODY_DETACH_REQUEST:
-        answer(peer, WIRE__ENVELOPE__BODY_OUTCOME, envelope->detach_request->pid,
-               detach_process(peer, envelope->detach_request->pid));
+        attachment_send_outcome(peer, WIRE__ENVELOPE__BODY_OUTCOME, envelope->detach_request->pid,
+                                detach_process(peer, envelope->detach_request->pid));
         return HANDLED;
     case WIRE__ENVELOPE__BODY_INVITATION:
         return handle_invitation(peer, envelope->invitation->pid, why) ?: HANDLED;

@@ -9,6 +9,7 @@
 
 #include "daemon/server.h"
 #include "proto/rendezvous.h"
+#include "proto/socket.h"
 
 struct invitation {
     struct server *server;
@@ -27,8 +28,7 @@ static void on_readable(uv_poll_t *watcher, int status, int events)
     if (fd < 0)
         return;
     struct ucred client;
-    socklen_t size = sizeof client;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &client, &size) == 0 &&
+    if (socket_peer(fd, &client) == 0 &&
         (client.uid == invitation->owner || client.uid == geteuid() || client.uid == 0))
         peer_accept(invitation->server, fd, client.uid, client.uid);
     else
