@@ -70,7 +70,7 @@ uint32_t counter_probe_choose_site(const struct cfg *cfg, const struct counting_
         if (at->memory == SASS_MEMORY_DECODED && at->access.space == MEMORY_GLOBAL)
             loading |= 1U << sass_get(at->word, SASS_WRITE_SCOREBOARD);
     }
-    /* A branch that is taken from the trampoline saves the branch back. */
+    /* At the end, the block's own work is under way meanwhile. */
     bool jumps = end == SASS_FLOW_BRANCH || end == SASS_FLOW_EXIT;
     return jumps && block->first ? last : block->first;
 }

@@ -83,7 +83,7 @@ void loan_begin(const struct loan *loan, struct sass_writer *writer)
 {
     if (!loan->saves_registers && !loan->saves_predicates)
         return;
-    /* The branch into the trampoline is too short to cover a result that is still on its way. */
+    /* A result may still be on its way. */
     sass_pause(writer, loan->settle_cycles);
     sass_wait_for(writer, loan->pending_scoreboards);
     if (loan->saves_registers)

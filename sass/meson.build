@@ -53,7 +53,7 @@ sass_lib = static_library(
   'rewriter.c',
   'roles.c',
   'stripe.c',
-  'trampolines.c',
+  'weaver.c',
   'transfer_code.c',
   'usage.c',
   'user/block_order.c',

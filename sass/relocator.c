@@ -1,15 +1,19 @@
-/* Trampolines: a branch out, the displaced instruction re-aimed, and a branch back. */
+/* Whatever an instruction says about its own place, or about its neighbours, is made true again for its copy. */
 #include "sass/relocator.h"
 
 #include "common/macros.h"
 
-sass_word relocator_divert(struct sass_writer *writer, const struct sass_instruction *instruction)
+static struct relocation_place *place_of(const struct relocator *relocator, uint32_t pc)
 {
+    return &relocator->places[pc / SASS_WORD_BYTES];
+}
+
+sass_word relocator_divert(const struct relocator *relocator, const struct sass_instruction *instruction)
+{
+    struct sass_writer *writer = relocator->writer;
     uint32_t pc = instruction->pc;
-    /* An operand kept for reuse would not survive the probe. */
-    if (pc)
-        sass_patch(writer, pc - SASS_WORD_BYTES, SASS_REUSE, 0);
     sass_word word = sass_read(writer, pc);
+    place_of(relocator, pc)->entry_pc = sass_here(writer);
     sass_replace(writer, pc, sass_retarget(writer->arch, SASS_ENCODE(writer, OP_BRANCH, 0), pc, sass_here(writer)));
     return word;
 }
@@ -39,24 +43,44 @@ static void correct_address(struct sass_writer *writer, sass_word word, uint32_t
     }
 }
 
-void relocator_move(struct sass_writer *writer, struct cubin_edit *edit, const struct sass_instruction *instruction,
-                    sass_word word)
+bool relocator_is_followed(const struct relocator *relocator, const struct sass_instruction *instruction)
 {
+    return place_of(relocator, instruction->pc)->pc + SASS_WORD_BYTES != sass_here(relocator->writer);
+}
+
+void relocator_move(const struct relocator *relocator, const struct sass_instruction *instruction, sass_word word)
+{
+    struct sass_writer *writer = relocator->writer;
     /* A probe's last wait must not fall to an instruction of the kernel's, which might be one that cannot wait. */
     if (writer->wait_mask)
         sass_pause(writer, 1);
-    uint32_t pc = sass_here(writer);
+    /* An operand kept for reuse would not survive a probe. */
+    if (instruction->pc && relocator_is_followed(relocator, instruction - 1))
+        sass_patch(writer, place_of(relocator, instruction[-1].pc)->pc, SASS_REUSE, 0);
+    uint32_t pc = place_of(relocator, instruction->pc)->pc = sass_here(writer);
     if (instruction->has_target)
         word = sass_retarget(writer->arch, word, pc, instruction->target);
-    cubin_edit_move_instruction(edit, instruction->pc, pc);
-    sass_append(writer, sass_set(word, SASS_REUSE, 0));
+    cubin_edit_move_instruction(relocator->edit, instruction->pc, pc);
+    sass_append(writer, word);
     if (instruction->traits & SASS_TRAIT_OWN_ADDRESS)
         correct_address(writer, instruction->word, pc - instruction->pc);
 }
 
-void relocator_return(struct sass_writer *writer, const struct sass_instruction *last)
+/* Any other target is a number that the program may compute with, or where a BSSY says that lanes will meet. */
+static void shorten_jump(const struct relocator *relocator, const struct sass_instruction *jump)
 {
-    bool leaves = last->flow == SASS_FLOW_BRANCH || last->flow == SASS_FLOW_EXIT || last->flow == SASS_FLOW_RETURN;
-    if (!leaves || last->conditional)
-        sass_jump(writer, OP_BRANCH, last->pc + SASS_WORD_BYTES);
+    struct sass_writer *writer = relocator->writer;
+    bool is_direct = jump->flow == SASS_FLOW_BRANCH || jump->flow == SASS_FLOW_CALL;
+    if (!is_direct || (uint64_t)jump->target / SASS_WORD_BYTES >= relocator->cfg->instruction_count)
+        return;
+    uint32_t pc = place_of(relocator, jump->pc)->pc, target = place_of(relocator, jump->target)->entry_pc;
+    sass_replace(writer, pc, sass_retarget(writer->arch, sass_read(writer, pc), pc, target));
+}
+
+void relocator_finish(const struct relocator *relocator)
+{
+    const struct cfg *cfg = relocator->cfg;
+    sass_jump(relocator->writer, OP_BRANCH, cfg->instruction_count * SASS_WORD_BYTES);
+    for (uint32_t i = 0; i < cfg->instruction_count; i++)
+        shorten_jump(relocator, &cfg->instructions[i]);
 }

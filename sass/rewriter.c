@@ -1,4 +1,4 @@
-/* Finds the probes their registers, has the trampolines written, and edits the cubin to match. */
+/* Finds the probes their registers, has them woven in, and edits the cubin to match. */
 #include "sass/rewriter.h"
 
 #include <errno.h>
@@ -8,7 +8,7 @@
 #include "common/macros.h"
 #include "sass/probe_abi.h"
 #include "sass/slot.h"
-#include "sass/trampolines.h"
+#include "sass/weaver.h"
 
 enum {
     MOST_REGISTERS = 255,
@@ -107,14 +107,14 @@ static int write_code(struct rewriter *rewriter, struct failure *why)
     for (unsigned i = 0; i < request->probe_count; i++)
         if (request->probes[i]->kind->prepare)
             request->probes[i]->kind->prepare(request->probes[i], writer);
-    struct trampolines trampolines = { .frame = &rewriter->frame,
-                                       .counters = &rewriter->counters,
-                                       .probes = request->probes,
-                                       .probe_count = request->probe_count,
-                                       .needs_stack_pointer = rewriter->reservation.stack_bytes,
-                                       .writer = writer,
-                                       .edit = rewriter->edit };
-    int err = trampolines_write(&trampolines, why);
+    struct weaver weaver = { .frame = &rewriter->frame,
+                             .counters = &rewriter->counters,
+                             .probes = request->probes,
+                             .probe_count = request->probe_count,
+                             .needs_stack_pointer = rewriter->reservation.stack_bytes,
+                             .writer = writer,
+                             .edit = rewriter->edit };
+    int err = weaver_write(&weaver, why);
     if (err)
         return err;
     return sass_writer_finish(writer) ? FAIL(why, -ENOMEM, "out of memory") : 0;

@@ -1,4 +1,4 @@
-/* What a tool's hooks share in one twin: a loan, and the local memory through which they talk to the trampolines. */
+/* What a tool's hooks share in one twin: a loan, and the local memory through which they talk to the emitted code. */
 #pragma once
 
 #include "sass/recorder.h"

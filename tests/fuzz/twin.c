@@ -1,4 +1,4 @@
-/* A twin must open and decode, and each of the kernel's instructions must be in its place or in a trampoline. */
+/* A twin must open and decode, and each of the kernel's instructions must be in the copy. */
 #include "tests/fuzz/twin.h"
 
 #include <inttypes.h>
@@ -62,19 +62,28 @@ static sass_word essence_of(const struct cfg *cfg, const struct sass_instruction
     return word & sass_field_mask(SASS_FIELD(0, SASS_STALL.first_bit));
 }
 
-/* Follows the branch that has taken the instruction's place, up to the first that leads back. */
-static bool is_kept(const struct cfg *cfg, int64_t original_bytes, struct bytes code,
-                    const struct sass_instruction *original)
+/* Where the branch that has taken the place of the instruction at `pc` leads. A collective region's inside has none. */
+static int64_t entry_of(const struct cfg *cfg, int64_t original_bytes, struct bytes code, int64_t pc)
 {
-    struct sass_instruction at = decode_at(cfg, code, original->pc);
-    if (at.flow == SASS_FLOW_BRANCH && at.target >= original_bytes)
-        at = decode_at(cfg, code, at.target);
-    while (essence_of(cfg, &at) != essence_of(cfg, original)) {
-        if (at.pc < original_bytes || (at.flow == SASS_FLOW_BRANCH && !at.conditional && at.target < original_bytes))
-            return false;
-        at = decode_at(cfg, code, at.pc + SASS_WORD_BYTES);
+    if ((uint64_t)pc / SASS_WORD_BYTES >= cfg->instruction_count)
+        return pc;
+    struct sass_instruction at = decode_at(cfg, code, pc);
+    return at.flow == SASS_FLOW_BRANCH && at.target >= original_bytes ? at.target : pc;
+}
+
+/* Looks between its own entry and the next instruction's. */
+static bool is_kept(const struct cfg *cfg, int64_t original_bytes, struct bytes code, struct sass_instruction original)
+{
+    int64_t pc = entry_of(cfg, original_bytes, code, original.pc);
+    int64_t next = entry_of(cfg, original_bytes, code, original.pc + SASS_WORD_BYTES);
+    if (original.flow == SASS_FLOW_BRANCH || original.flow == SASS_FLOW_CALL)
+        original.target = entry_of(cfg, original_bytes, code, original.target);
+    for (int64_t end = next > pc ? next : (int64_t)code.size; pc < end; pc += SASS_WORD_BYTES) {
+        struct sass_instruction at = decode_at(cfg, code, pc);
+        if (essence_of(cfg, &at) == essence_of(cfg, &original))
+            return true;
     }
-    return true;
+    return false;
 }
 
 /* A user's hook may replace an instruction. */
@@ -83,7 +92,7 @@ static void check_code(const struct cfg *cfg, size_t original_bytes, struct byte
     for (size_t pc = original_bytes; pc < code.size; pc += SASS_WORD_BYTES)
         decode_at(cfg, code, pc);
     for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++) {
-        if (has_hooks || is_kept(cfg, (int64_t)original_bytes, code, at))
+        if (has_hooks || is_kept(cfg, (int64_t)original_bytes, code, *at))
             continue;
         fprintf(stderr, "the twin has lost the %s at %#x\n", at->mnemonic, at->pc);
         abort();

@@ -66,8 +66,8 @@ class Walk:
     def __init__(self, twin, seed=1):
         self.twin, self.warp = twin, Warp(argument_offset(twin), seed, twin.before.target)
         self.random, self.all_kept = self.warp.random, kernel_registers(twin)
-        self.before = {each.site: range(each.whole.start, each.moved.start) for each in twin.trampolines}
-        self.after = {each.site + len(each.moved) - 1: each for each in twin.trampolines}
+        self.before = {each.site: range(each.whole.start, each.moved.start) for each in twin.stretches}
+        self.after = {each.site + len(each.moved) - 1: each for each in twin.stretches}
         self.sites, self.guards = defaultdict(lambda: [0] * 5), defaultdict(lambda: [0] * 2)
         self.costless, self.unsure, self.aimed = set(), set(), set()
 
@@ -99,8 +99,8 @@ class Walk:
                 self.keep_for(index, role)
             self.run_probes(self.before.get(index, []))
             self.overwrite(own.writes - {"R1"})
-            if trampoline := self.after.get(index):
-                self.run_probes(self.twin.probes_after(trampoline))
+            if stretch := self.after.get(index):
+                self.run_probes(self.twin.probes_after(stretch))
 
     def choose_lanes(self, block, role):
         """A kernel and a role start with a whole warp, which sets up the registers that the counter keeps."""

@@ -24,7 +24,7 @@ from twin_damage import (
 )
 from twin_effects import check_effects, check_resources
 from twin_hazards import check_counted_scoreboards
-from twin_layout import Twin, check_instructions, check_returns
+from twin_layout import Twin, check_instructions, check_jumps
 from twin_workshop import Workshop
 
 
@@ -61,7 +61,7 @@ def test_a_register_that_is_reused_before_it_is_saved_is_a_hazard(spilled, damag
 
 
 def test_going_back_to_the_kernel_before_its_registers_are_restored_is_a_hazard(spilled, damage):
-    moved = [trampoline.moved.start - 1 for trampoline in spilled.trampolines]
+    moved = [stretch.moved.start - 1 for stretch in spilled.stretches]
     twin = damage(spilled, moved, WAITS, lambda _: 0)
     assert_hazard(twin, r"LDG.* meets R\d+, still being written by LDL.*")
 
@@ -135,27 +135,28 @@ def test_a_wrong_effect_is_noticed(wrong_effects, fault):
         check_effects(wrong_effects[fault])
 
 
-def test_a_return_to_the_wrong_place_is_noticed(counted, damage):
-    with pytest.raises(AssertionError, match="is no return"):
-        check_returns(damage(counted, emitted(counted, "BRA")[:1], BRANCH_DISTANCE, lambda words: words + 4))
+def test_an_end_that_leads_to_the_wrong_place_is_noticed(counted, damage):
+    with pytest.raises(AssertionError, match="is no end"):
+        check_jumps(damage(counted, [counted.last_branch], BRANCH_DISTANCE, lambda words: words + 4))
 
 
 def test_a_moved_branch_with_another_target_is_noticed(counted, damage):
-    branches = [each.moved.start for each in counted.trampolines if counted.original[each.site].mnemonic == "BRA"]
+    branches = [each.moved.start for each in counted.stretches if counted.original[each.site].mnemonic == "BRA"]
     with pytest.raises(AssertionError, match="has another target"):
         check_instructions(damage(counted, branches, BRANCH_DISTANCE, lambda words: words + 4))
 
 
 def test_a_moved_instruction_that_lost_its_wait_is_noticed(counted, damage):
     with pytest.raises(AssertionError, match="lost a wait"):
-        check_instructions(damage(counted, [each.moved.start for each in counted.trampolines], WAITS, lambda _: 0))
+        check_instructions(damage(counted, [each.moved.start for each in counted.stretches], WAITS, lambda _: 0))
 
 
 def test_an_operand_kept_for_reuse_across_a_probe_is_noticed(shop, damage):
     twin = sound_twin(shop, "outer_products", "spare", True)
-    keepers = [each.site - 1 for each in twin.trampolines[1:] if twin.original[each.site - 1].reuse]
+    probed = (each.site - 1 for each in twin.stretches[1:] if each.whole.start != each.moved.start)
+    keeper = next(index for index in probed if twin.original[index].reuse)
     with pytest.raises(AssertionError, match="keeps an operand"):
-        check_instructions(damage(twin, keepers[:1], REUSE, lambda _: twin.original[keepers[0]].reuse))
+        check_instructions(damage(twin, [twin.places[keeper]], REUSE, lambda _: twin.original[keeper].reuse))
 
 
 @pytest.mark.parametrize("figure, complaint", [("registers", "is not declared"), ("stack_bytes", "outside the added")])

@@ -109,7 +109,7 @@ def streaming(shop):
 
 
 def after_moved(twin, pattern):
-    places = {index for each in twin.trampolines for index in range(each.moved.stop, each.whole.stop)}
+    places = {index for each in twin.stretches for index in range(each.moved.stop, each.whole.stop)}
     return [index for index in emitted(twin, pattern) if index in places]
 
 

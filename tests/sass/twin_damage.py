@@ -41,7 +41,7 @@ def damage_each(shop, twin, faults):
 
 
 def emitted(twin, pattern):
-    places = (index for trampoline in twin.trampolines for index in trampoline.whole)
+    places = (index for stretch in twin.stretches for index in stretch.whole)
     return [index for index in places if twin.authors[index] == EMITTED and re.match(pattern, twin.code[index].text)]
 
 

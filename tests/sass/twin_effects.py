@@ -1,4 +1,4 @@
-"""Checks what a twin's probes do, by running each trampoline: what they count, what they report, and what they keep."""
+"""Checks what a twin's probes do, by running each stretch: what they count, what they report, and what they keep."""
 
 import re
 from collections import Counter
@@ -65,8 +65,8 @@ class Walk:
         self.twin, self.lane = twin, Lane(lane_number, argument_offset(twin), twin.before.target)
         self.kept = kernel_registers(twin)
         self.changing = [name for name in self.kept if "P" in name]
-        self.trampolines = {trampoline.site: trampoline for trampoline in twin.trampolines}
-        self.last_moved = {each.site + len(each.moved) - 1: each for each in twin.trampolines}
+        self.stretches = {stretch.site: stretch for stretch in twin.stretches}
+        self.last_moved = {each.site + len(each.moved) - 1: each for each in twin.stretches}
         self.expect, self.counts, self.calls = Expectations(twin, self.lane), Counter(), []
         self.stripe, self.has_dropped = STRIPE_ADDRESS, {}
         self.lane.scramble(self.kept)
@@ -109,7 +109,7 @@ class Walk:
             if leaves(lane, twin.original[index]):
                 self.check_counts()
             passed = self.execute(twin.original[index])
-            if passed and twin.original[index].gives_own_address and index in self.trampolines:
+            if passed and twin.original[index].gives_own_address and index in self.stretches:
                 self.correct_address(index)
             self.run_after(index, self.expect.after(index, passed))
         if twin.original[block[-1]].leaves_the_kernel:
@@ -120,7 +120,7 @@ class Walk:
         twin, lane, [result] = self.twin, self.lane, self.twin.original[index].operands
         start = CODE_ADDRESS - (len(twin.before.words) * WORD_BYTES if lane.number == 0 else 0)
         lane.set_pair(result, start + twin.places[index] * WORD_BYTES)
-        for place in twin.corrections(self.trampolines[index]):
+        for place in twin.corrections(self.stretches[index]):
             lane.step(twin.code[place])
         assert lane.get_pair(result) == start + index * WORD_BYTES, f"{twin.original[index]} gives another address"
 
@@ -153,8 +153,8 @@ class Walk:
         self.lane.local = {place: value for place, value in self.lane.local.items() if place in self.tally}
 
     def run_before(self, index, block):
-        lane, own, trampoline = self.lane, self.twin.original[index], self.trampolines.get(index)
-        if trampoline:
+        lane, own, stretch = self.lane, self.twin.original[index], self.stretches.get(index)
+        if stretch and len(stretch.whole) > len(stretch.moved):
             lane.scramble(self.changing)
             self.forget_scratch()
         if own.guard and lane.number == 0 and (own.mnemonic == "EXIT" or own.overwrites_guard):
@@ -164,12 +164,12 @@ class Walk:
             *(self.expect.at_block(block) if index == block[0] else ()),
             *self.expect.before(index),
         ]
-        self.run_probes(range(trampoline.whole.start, trampoline.moved.start) if trampoline else [], index == 0)
+        self.run_probes(range(stretch.whole.start, stretch.moved.start) if stretch else [], index == 0)
         self.check_calls(index, expected)
 
     def run_after(self, index, expected):
-        if trampoline := self.last_moved.get(index):
-            self.run_probes(self.twin.probes_after(trampoline))
+        if stretch := self.last_moved.get(index):
+            self.run_probes(self.twin.probes_after(stretch))
         self.check_calls(index, list(expected))
 
     def check_calls(self, index, expected):
@@ -258,7 +258,7 @@ def check_resources(twin):
 
 def check_within(twin, places, registers):
     """The probes at these places of the original write only what a warp has there, and no wgmma is using."""
-    probes = [index for each in twin.trampolines if each.site in places for index in each.whole]
+    probes = [index for each in twin.stretches if each.site in places for index in each.whole]
     written = twin.probe_writes.union(*(twin.code[index].writes for index in probes if twin.is_appended(index)))
     highest = max((int(name[1:]) for name in written if name[0] == "R"), default=0)
     assert highest + HIDDEN_REGISTERS < registers, f"R{highest} is not declared"

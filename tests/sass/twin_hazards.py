@@ -33,7 +33,7 @@ class Hazards:
 
     def _reachable(self):
         twin = self.twin
-        appended = range(twin.probe.start, twin.trampolines[-1].whole.stop)
+        appended = range(twin.probe.start, twin.last_branch + 1)
         return [index for index in range(len(twin.original)) if index not in twin.collective_insides] + list(appended)
 
     def _successors(self, index):

@@ -26,7 +26,9 @@ def is_collective(instruction):
 
 
 @dataclass
-class Trampoline:
+class Stretch:
+    """The copy of an instruction, or of a collective region, with its probes."""
+
     site: int  # The instruction that it stands in for.
     whole: range
     moved: range  # The kernel's own instructions in it.
@@ -56,8 +58,8 @@ class Twin:
         self.before, self.after, self.names = before, after, names or {}
         self.original = without_padding(disassembler.read(before.words))
         self.code = code or disassembler.read(after.words)
-        self.trampolines = self._find_trampolines()
-        self.probe = range(len(before.words), self.trampolines[0].whole.start)  # All the routines.
+        self.stretches = self._find_stretches()
+        self.probe = range(len(before.words), self.stretches[0].whole.start)  # All the routines.
         self.request = request or Request("accesses" if self.probe else "counts")
 
     def loads_stack_top(self, instruction):
@@ -80,28 +82,30 @@ class Twin:
     def calls_probe(self, index):
         return self.authors[index] == EMITTED and self.code[index].mnemonic == "CALL"
 
-    def _find_trampolines(self):
+    def _find_stretches(self):
         sites = {
             self.target(index): index
             for index in range(len(self.original))
             if self.is_plain_branch(index) and self.target(index) >= len(self.before.words)
         }
-        end = 1 + max(index for index, instruction in enumerate(self.code) if instruction.text != "NOP")
-        return [self._trampoline(sites[start], range(start, stop)) for start, stop in pairwise([*sorted(sites), end])]
+        bounds = pairwise([*sorted(sites), self.last_branch])
+        return [self._stretch(sites[start], range(start, stop)) for start, stop in bounds]
 
-    def _trampoline(self, site, whole):
+    @cached_property
+    def last_branch(self):
+        return max(index for index, instruction in enumerate(self.code) if instruction.text != "NOP")
+
+    def _stretch(self, site, whole):
         first = self.original[site]
         if is_collective(first):
             start = next(index for index in whole if is_collective(self.code[index]))
-            return Trampoline(site, whole, range(start, start + first.jump))
-        # Where the original cannot go on, the branch back may be left out.
-        if not first.may_go_on and self.code[whole[-1]].text == first.text:
-            return Trampoline(site, whole, whole[-1:])
-        # A probe after it opens with a pause, which tells it from any emitted instruction that reads the same.
-        text = with_shared_bank(self, first.text)
-        alike = (index for index in reversed(whole[:-1]) if self.code[index].text == text)
-        start = next((index for index in alike if index == whole[-2] or self.code[index + 1].text == "NOP"), whole[-2])
-        return Trampoline(site, whole, range(start, start + 1))
+            return Stretch(site, whole, range(start, start + first.jump))
+        # Probes after it open with a pause, which tells it from any emitted instruction that reads the same.
+        text, start = with_shared_bank(self, first.text), whole[-1]
+        if self.code[start].text == "NOP" and self.code[start].word & PACING_BITS != first.word & PACING_BITS:
+            alike = (index for index in reversed(whole[:-1]) if self.code[index].text == text)
+            start = next((index for index in alike if self.code[index + 1].text == "NOP"), start)
+        return Stretch(site, whole, range(start, start + 1))
 
     @cached_property
     def routines(self):
@@ -116,15 +120,15 @@ class Twin:
             routines[start] = Routine(name, range(start, stop), reads, writes, stores)
         return routines
 
-    def corrections(self, trampoline):
+    def corrections(self, stretch):
         """After a pause, the instructions that make up for the move of an LEPC."""
-        own, first = self.original[trampoline.site], trampoline.moved.stop + 1
-        following = range(first, trampoline.whole.stop) if own.gives_own_address else []
+        own, first = self.original[stretch.site], stretch.moved.stop + 1
+        following = range(first, stretch.whole.stop) if own.gives_own_address else []
         return list(takewhile(lambda place: self.code[place].writes & own.writes, following))
 
-    def probes_after(self, trampoline):
-        corrections = self.corrections(trampoline)
-        return range(corrections[-1] + 1 if corrections else trampoline.moved.stop, trampoline.whole.stop - 1)
+    def probes_after(self, stretch):
+        corrections = self.corrections(stretch)
+        return range(corrections[-1] + 1 if corrections else stretch.moved.stop, stretch.whole.stop)
 
     def callee(self, index):
         return self.routines[self.target(index)]
@@ -133,8 +137,8 @@ class Twin:
     def places(self):
         """Where each of the original's instructions now runs."""
         places = list(range(len(self.original)))
-        for trampoline in self.trampolines:
-            places[trampoline.site : trampoline.site + len(trampoline.moved)] = trampoline.moved
+        for stretch in self.stretches:
+            places[stretch.site : stretch.site + len(stretch.moved)] = stretch.moved
         return places
 
     @cached_property
@@ -198,13 +202,17 @@ def with_shared_bank(twin, text):
 
 
 def check_instructions(twin):
-    """Each of the original's is in place or in one trampoline, and does there what it did."""
+    """Each of the original's is in one stretch, and does there what it did."""
+    assert twin.places == sorted(twin.places) and twin.places[0] >= twin.probe.stop
     assert len(set(twin.places)) == len(twin.original)
+    starts = {stretch.site: stretch.whole.start for stretch in twin.stretches}
     for index, (old, place) in enumerate(zip(twin.original, twin.places, strict=True)):
         new, where = twin.code[place], twin.describe(place)
         assert new.text == with_shared_bank(twin, old.text), f"{where} stands for {old}"
         if old.jump is not None:
             target = place + old.jump if is_collective(old) else index + old.jump
+            if old.mnemonic == "BRA" or (old.mnemonic == "CALL" and not old.operands):
+                target = starts.get(target, target)
             assert twin.target(place) == target, f"{where} has another target"
         assert new.word & PACING_BITS == old.word & PACING_BITS, f"{where} has another stall"
         assert not old.waits & ~new.waits, f"{where} lost a wait"
@@ -214,17 +222,16 @@ def check_instructions(twin):
         assert new.reuse in (0, old.reuse * is_followed_as_before), f"{where} keeps an operand across a probe"
 
 
-def check_returns(twin):
-    """Each trampoline ends by going to the next instruction, and its probes leave it only to call a routine."""
-    for trampoline in twin.trampolines:
-        last, following = trampoline.whole[-1], trampoline.site + len(trampoline.moved)
-        if last not in trampoline.moved:
-            assert twin.is_plain_branch(last) and twin.target(last) == following, f"{twin.describe(last)} is no return"
-        for index in trampoline.whole[:-1]:
+def check_jumps(twin):
+    """Probes leave their stretch only to call a routine, and the copy ends where the original does."""
+    end = twin.last_branch
+    assert twin.is_plain_branch(end) and twin.target(end) == len(twin.original), f"{twin.describe(end)} is no end"
+    for stretch in twin.stretches:
+        for index in stretch.whole:
             if twin.authors[index] == EMITTED and twin.code[index].mnemonic in JUMPS:
-                end = trampoline.moved.start if index < trampoline.moved.start else last
+                end = stretch.moved.start if index < stretch.moved.start else stretch.whole[-1]
                 allowed = twin.routines if twin.calls_probe(index) else range(index + 1, end + 1)
-                assert twin.target(index) in allowed, f"{twin.describe(index)} leaves its trampoline"
+                assert twin.target(index) in allowed, f"{twin.describe(index)} leaves its stretch"
     for routine in twin.routines.values():
         for index in routine.places[:-1]:
             assert twin.target(index) in (None, *routine.places), f"{twin.describe(index)} leaves the probe"

@@ -9,13 +9,13 @@ from functools import cached_property
 from targets import HOPPER
 from twin_effects import check_effects, check_resources
 from twin_hazards import check_counted_scoreboards, check_hazards
-from twin_layout import Twin, check_attributes, check_instructions, check_returns, outline
+from twin_layout import Twin, check_attributes, check_instructions, check_jumps, outline
 from twin_listing import Cubin, disassembler_for
 from twin_request import Request
 
 CHECKS = [
     check_instructions,
-    check_returns,
+    check_jumps,
     check_attributes,
     check_resources,
     check_effects,

@@ -1,5 +1,5 @@
 /* Walks the counting blocks, and asks each probe about each place. */
-#include "sass/trampolines.h"
+#include "sass/weaver.h"
 
 #include <errno.h>
 
@@ -25,7 +25,7 @@ static bool exists(struct probe_site site)
     }
 }
 
-static bool is_wanted(const struct trampolines *self, struct probe_site site)
+static bool is_wanted(const struct weaver *self, struct probe_site site)
 {
     for (unsigned i = 0; i < self->probe_count && exists(site); i++)
         if (self->probes[i]->kind->wants(self->probes[i], &site))
@@ -33,7 +33,7 @@ static bool is_wanted(const struct trampolines *self, struct probe_site site)
     return false;
 }
 
-static bool is_replaced(const struct trampolines *self, struct probe_site site)
+static bool is_replaced(const struct weaver *self, struct probe_site site)
 {
     for (unsigned i = 0; i < self->probe_count; i++)
         if (self->probes[i]->kind->replaces && self->probes[i]->kind->replaces(self->probes[i], &site))
@@ -41,7 +41,7 @@ static bool is_replaced(const struct trampolines *self, struct probe_site site)
     return false;
 }
 
-static void emit_probes(const struct trampolines *self, struct probe_site site)
+static void emit_probes(const struct weaver *self, struct probe_site site)
 {
     for (unsigned i = 0; i < self->probe_count && exists(site); i++)
         if (self->probes[i]->kind->wants(self->probes[i], &site))
@@ -54,17 +54,17 @@ static bool is_counted(const struct counting_block *block)
     return block->is_selected || !block->first;
 }
 
-static bool flushes(const struct trampolines *self, struct probe_site site)
+static bool flushes(const struct weaver *self, struct probe_site site)
 {
     return site.instruction->flow == SASS_FLOW_EXIT && counters_at(self->counters, site.index)->uniform_count;
 }
 
-static void emit_count(const struct trampolines *self, uint32_t block)
+static void emit_count(const struct weaver *self, uint32_t block)
 {
     counter_probe_emit_count(counters_at(self->counters, self->frame->blocks[block].first), self->writer, block);
 }
 
-static void emit_entry(const struct trampolines *self)
+static void emit_entry(const struct weaver *self)
 {
     struct sass_writer *writer = self->writer;
     if (self->needs_stack_pointer) {
@@ -74,7 +74,7 @@ static void emit_entry(const struct trampolines *self)
     counter_probe_emit_entry(&self->counters->general, writer);
 }
 
-static void emit_before(const struct trampolines *self, struct probe_site site, bool counts)
+static void emit_before(const struct weaver *self, struct probe_site site, bool counts)
 {
     if (site.index == 0)
         emit_entry(self);
@@ -108,12 +108,12 @@ static sass_word never_run(sass_word word)
 }
 
 /* Probes need an aligned stack, and the kernel is about to round it down at least as far. */
-static bool aligns_stack(const struct trampolines *self, const struct sass_instruction *instruction)
+static bool aligns_stack(const struct weaver *self, const struct sass_instruction *instruction)
 {
     return self->needs_stack_pointer && usage_misaligns_stack(self->frame->cfg, instruction);
 }
 
-static bool needs_trampoline(const struct trampolines *self, struct probe_site site)
+static bool has_probes(const struct weaver *self, struct probe_site site)
 {
     bool is_needed = site.index == 0 || counters_start_role(self->counters, site.index) || flushes(self, site) ||
                      aligns_stack(self, site.instruction);
@@ -122,46 +122,61 @@ static bool needs_trampoline(const struct trampolines *self, struct probe_site s
     return is_needed;
 }
 
-static void instrument_instruction(const struct trampolines *self, struct probe_site site, bool counts)
+/* Only a counter that borrows nothing has no need of the results of the kernel's last instructions. */
+static void begin_probes(const struct weaver *self, struct probe_site site, bool counts)
 {
-    if (!counts && !needs_trampoline(self, site))
-        return;
-    sass_word word = relocator_divert(self->writer, site.instruction);
+    const struct loan *loan = &counters_at(self->counters, site.block->first)->loan;
+    if (has_probes(self, site) || (counts && (loan->saves_registers || loan->saves_predicates)))
+        sass_pause(self->writer, SASS_LONGEST_LATENCY);
     emit_before(self, site, counts);
+}
+
+static void end_probes(const struct relocator *relocator, const struct sass_instruction *last)
+{
+    if (relocator_is_followed(relocator, last))
+        sass_pause(relocator->writer, SASS_LONGEST_LATENCY);
+}
+
+static void copy_instruction(const struct weaver *self, const struct relocator *relocator, struct probe_site site,
+                             bool counts)
+{
+    sass_word word = relocator_divert(relocator, site.instruction);
+    begin_probes(self, site, counts);
     if (is_replaced(self, at_place(site, PLACE_BEFORE)))
         word = never_run(word);
     if (is_wanted(self, at_place(site, PLACE_AFTER)))
         word = expose_results(self->writer, site.instruction, word);
-    relocator_move(self->writer, self->edit, site.instruction, word);
+    relocator_move(relocator, site.instruction, word);
     if (aligns_stack(self, site.instruction)) {
         sass_pause(self->writer, SASS_LONGEST_LATENCY);
         SASS_EMIT(self->writer, OP_AND_VALUE, SASS_STACK_POINTER, SASS_STACK_POINTER, -(int)sizeof(uint64_t));
     }
     emit_probes(self, at_place(site, PLACE_AFTER));
-    relocator_return(self->writer, site.instruction);
+    end_probes(relocator, site.instruction);
 }
 
 /* Other paths' lanes join in a collective region, so it moves whole, with nothing inside, and is counted after. */
-static void instrument_collective(const struct trampolines *self, struct probe_site site, bool counts)
+static void copy_collective(const struct weaver *self, const struct relocator *relocator, struct probe_site site,
+                            bool counts)
 {
     struct sass_writer *writer = self->writer;
     const struct counting_block *inside = site.block + 1;
     const struct sass_instruction *last = site.instruction + inside->length;
-    sass_word word = relocator_divert(writer, site.instruction);
-    emit_before(self, site, counts);
-    relocator_move(writer, self->edit, site.instruction, word);
+    sass_word word = relocator_divert(relocator, site.instruction);
+    begin_probes(self, site, counts);
+    relocator_move(relocator, site.instruction, word);
     uint32_t begin_pc = sass_here(writer) - SASS_WORD_BYTES;
     for (const struct sass_instruction *at = site.instruction + 1; at <= last; at++)
-        relocator_move(writer, self->edit, at, sass_read(writer, at->pc));
+        relocator_move(relocator, at, sass_read(writer, at->pc));
     sass_land(writer, begin_pc);
     emit_probes(self,
                 (struct probe_site){ PLACE_BLOCK, site.instruction + 1, inside, inside->first, site.block_index + 1 });
     if (is_counted(inside))
         emit_count(self, site.block_index + 1);
-    relocator_return(writer, last);
+    end_probes(relocator, last);
 }
 
-static void instrument_block(const struct trampolines *self, uint32_t block_index)
+static void copy_block(const struct weaver *self, const struct relocator *relocator, uint32_t block_index)
 {
     const struct cfg *cfg = self->frame->cfg;
     const struct counting_block *block = &self->frame->blocks[block_index];
@@ -170,9 +185,9 @@ static void instrument_block(const struct trampolines *self, uint32_t block_inde
         struct probe_site site = { PLACE_BEFORE, &cfg->instructions[i], block, i, block_index };
         bool counts = i == counter_site && is_counted(block);
         if (site.instruction->flow == SASS_FLOW_COLLECTIVE_BEGIN)
-            instrument_collective(self, site, counts);
+            copy_collective(self, relocator, site, counts);
         else
-            instrument_instruction(self, site, counts);
+            copy_instruction(self, relocator, site, counts);
     }
 }
 
@@ -201,12 +216,19 @@ static int check_edges(const struct cfg *cfg, struct failure *why)
     return 0;
 }
 
-int trampolines_write(const struct trampolines *trampolines, struct failure *why)
+int weaver_write(const struct weaver *self, struct failure *why)
 {
-    const struct twin_frame *frame = trampolines->frame;
+    const struct twin_frame *frame = self->frame;
     int err = check_edges(frame->cfg, why) ?: check_regions(frame, why);
-    for (uint32_t i = 0; i < frame->block_count && !err; i++)
+    if (err)
+        return err;
+    AUTO(free) struct relocation_place *places = calloc(frame->cfg->instruction_count, sizeof *places);
+    if (!places)
+        return FAIL(why, -ENOMEM, "out of memory");
+    struct relocator relocator = { frame->cfg, self->writer, self->edit, places };
+    for (uint32_t i = 0; i < frame->block_count; i++)
         if (!frame->blocks[i].is_collective)
-            instrument_block(trampolines, i);
-    return err;
+            copy_block(self, &relocator, i);
+    relocator_finish(&relocator);
+    return 0;
 }

@@ -1,10 +1,10 @@
-/* Decides where probes go, and builds a trampoline at each such place. */
+/* Decides where probes go, and writes a copy of the kernel with the probes among its instructions. */
 #pragma once
 
 #include "sass/counters.h"
 #include "sass/cubin_edit.h"
 
-struct trampolines {
+struct weaver {
     const struct twin_frame *frame;
     const struct counters *counters;
     struct probe *const *probes;
@@ -14,5 +14,5 @@ struct trampolines {
     struct cubin_edit *edit;
 };
 
-/* Returns -ENOTSUP for code that cannot be moved. */
-int trampolines_write(const struct trampolines *trampolines, struct failure *why);
+/* Returns -ENOTSUP for code that cannot be moved, or -ENOMEM. */
+int weaver_write(const struct weaver *self, struct failure *why);
