@@ -1,18 +1,15 @@
-"""The tables of what counting costs: for kernels, for models' steps, and for each launch."""
+"""The tables of what counting costs: for kernels, and for each launch."""
 
 import shutil
 import statistics
-import sys
 from collections.abc import Sequence
-from importlib.util import find_spec
 
-from runs import MODELS_SCRIPT, Bench, Mode, figure, median_times, ours, print_heading, print_row
+from runs import Bench, Mode, figure, median_times, ours, print_heading, print_row
 
 KERNELS = ["saxpy", "transpose_naive", "transpose_tiled", "matmul_tiled", "gather", "collatz", "reduce", "histogram"]
 KERNELS += ["cublas_fp32", "cublas_bf16"]
-MODELS = ["transformer", "resnet"]
 MODES = [ours("timeline"), ours("counts"), ours("memory --space global"), ours("counts,memory")]
-ROUNDS, REPEATS, MODEL_STEPS = 3, 21, 60
+ROUNDS, REPEATS = 3, 21
 LAUNCHES_PER_RUN = 1000
 NSIGHT = Mode("Nsight Compute", launcher=["ncu", "--section", "SourceCounters", "--log-file", "/dev/null"])
 
@@ -38,15 +35,6 @@ def print_kernels(bench: Bench) -> None:
     columns = dict(zip((mode.title for mode in MODES + peers), ratios(times + peer_times), strict=True))
     print_ratios("Workload", times[0], columns)
     print_row("Geometric mean", "", *(figure(statistics.geometric_mean(each.values())) for each in columns.values()))
-
-
-def print_models(bench: Bench) -> None:
-    if not find_spec("torch"):
-        print("The models need PyTorch, which this Python lacks.")
-        return
-    modes, arguments = [mode for mode in MODES if "--space" not in mode.options], ["--steps", str(MODEL_STEPS), *MODELS]
-    times = median_times(lambda mode: bench.run(mode, sys.executable, MODELS_SCRIPT, *arguments), modes, 1)
-    print_ratios("A step of", times[0], dict(zip((mode.title for mode in modes), ratios(times), strict=True)))
 
 
 def print_launches(bench: Bench) -> None:

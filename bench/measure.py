@@ -7,13 +7,14 @@ import tempfile
 from pathlib import Path
 
 import counting
+import model_steps
 import overheads
 import streaming
 from runs import Bench
 
 TABLES = {
     "kernels": counting.print_kernels,
-    "models": counting.print_models,
+    "models": model_steps.print_models,
     "launches": counting.print_launches,
     "accesses": streaming.print_accesses,
     "instructions": streaming.print_instructions,

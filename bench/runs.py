@@ -78,15 +78,21 @@ class Bench:
         for path in self.database.parent.iterdir():
             path.unlink()
 
-    def run(self, mode: Mode, program: str, *arguments: str) -> Run:
-        """A failure, or a trace with anything missing, ends the benchmark."""
-        self.clear()
+    def command(self, mode: Mode, program: str, *arguments: str) -> list[str]:
         tracer = [self.gputrace, "run", "--db", str(self.database), *mode.options] if mode.options else mode.launcher
-        command, start = [*tracer, str(self.programs / program), *arguments], time.perf_counter()
+        return [*tracer, str(self.programs / program), *arguments]
+
+    def check_whole(self, mode: Mode, status: int, log: str) -> None:
+        """A failure, or a trace with anything missing, ends the benchmark."""
+        if status or (mode.options and self.value(FAULTS)):
+            sys.exit(f"{mode.title} did not give a whole trace:\n{log}")
+
+    def run(self, mode: Mode, program: str, *arguments: str) -> Run:
+        self.clear()
+        command, start = self.command(mode, program, *arguments), time.perf_counter()
         result = subprocess.run(command, capture_output=True, text=True, check=False, env=os.environ | mode.variables)
         seconds, end_ns = time.perf_counter() - start, time.time_ns()
-        if result.returncode or (mode.options and self.value(FAULTS)):
-            sys.exit(f"{' '.join(command)} did not give a whole trace:\n{result.stderr}")
+        self.check_whole(mode, result.returncode, f"{' '.join(command)}\n{result.stderr}")
         return Run([line.split() for line in result.stdout.splitlines()], result.stderr, seconds, end_ns)
 
     def value(self, sql: str) -> int:
