@@ -143,42 +143,47 @@ static unsigned write_address(struct writer *writer, struct site *site, uint64_t
     return SURPRISE_ADDRESS;
 }
 
-static uint8_t *bits_pack(uint8_t *out, const uint64_t *values, unsigned count, unsigned bits)
+/* Packs each value without its lowest `shift` bits. */
+static uint8_t *bits_pack(uint8_t *out, const uint64_t *values, unsigned count, unsigned shift, unsigned bits)
 {
     uint64_t pending = 0;
     unsigned pending_bits = 0;
     for (unsigned i = 0; i < count; i++) {
-        pending |= values[i] << pending_bits;
+        uint64_t value = values[i] >> shift;
+        pending |= value << pending_bits;
         pending_bits += bits;
-        uint64_t stored = htole64(pending);
-        memcpy(out, &stored, sizeof stored);
-        out += pending_bits / 8;
-        pending = bits == 64 ? 0 : pending >> (pending_bits & ~7U);
-        pending_bits %= 8;
+        if (pending_bits < 64)
+            continue;
+        out = mempcpy(out, &(uint64_t){ htole64(pending) }, sizeof pending);
+        pending_bits -= 64;
+        pending = pending_bits ? value >> (bits - pending_bits) : 0;
     }
-    return out + (pending_bits != 0);
+    memcpy(out, &(uint64_t){ htole64(pending) }, sizeof pending);
+    return out + DIVIDE_UP(pending_bits, 8);
 }
 
+/* Shifting the code of an aligned step gives the code of the shifted step, so one pass does. */
 static void write_lanes(struct writer *writer, const uint64_t *addresses, unsigned lanes)
 {
-    uint64_t steps[WARP_LANES], step_bits = 0, code_bits = 0;
-    for (unsigned i = 0; i + 1 < lanes; i++)
-        step_bits |= steps[i] = addresses[i + 1] - addresses[i];
+    uint64_t codes[WARP_LANES], step_bits = 0, code_bits = 0;
+    for (size_t i = 0; i + 1 < lanes; i++) {
+        uint64_t step = addresses[i + 1] - addresses[i];
+        step_bits |= step;
+        code_bits |= codes[i] = zigzag_encode(step);
+    }
     unsigned alignment = step_bits ? (unsigned)__builtin_ctzll(step_bits) : 0;
-    for (unsigned i = 0; i + 1 < lanes; i++)
-        code_bits |= steps[i] = zigzag_encode((uint64_t)((int64_t)steps[i] >> alignment));
-    unsigned bits = code_bits ? 64 - (unsigned)__builtin_clzll(code_bits) : 0;
+    unsigned bits = code_bits ? 64 - (unsigned)__builtin_clzll(code_bits) - alignment : 0;
     if (bits > MAX_PACKED_BITS)
         bits = 64;
     *writer->ends[COLUMN_PACKINGS]++ = (uint8_t)alignment;
     *writer->ends[COLUMN_PACKINGS]++ = (uint8_t)bits;
-    writer->ends[COLUMN_LANES] = bits_pack(writer->ends[COLUMN_LANES], steps, lanes - 1, bits);
+    writer->ends[COLUMN_LANES] = bits_pack(writer->ends[COLUMN_LANES], codes, lanes - 1, alignment, bits);
 }
 
 static void write_copy(struct writer *writer, const uint64_t *fields, unsigned lanes)
 {
     writer->invalid |= !copy_is_valid(fields, lanes);
-    writer->ends[COLUMN_LANES] = bits_pack(writer->ends[COLUMN_LANES], fields, COPY_FIELD_COUNT, 64);
+    writer->ends[COLUMN_LANES] = bits_pack(writer->ends[COLUMN_LANES], fields, COPY_FIELD_COUNT, 0, 64);
 }
 
 /* Returns the first lane's address. */

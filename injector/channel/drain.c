@@ -11,8 +11,9 @@
 #include "proto/access_chunk.h"
 
 enum {
-    MOST_WORKERS = 8,
-    CORES_PER_WORKER = 2,
+    MOST_WORKERS = 16,
+    /* For the program, the uplink and the daemon. */
+    CORES_LEFT_FREE = 3,
     KEY_BUCKETS = 4096,
 };
 
@@ -162,11 +163,13 @@ static int start_worker(struct drain *drain, struct ring *rings, uint32_t ring_c
     return err;
 }
 
+/* Warps fill the rings evenly, so the worker with the most sets the pace, and one more helps only if that has fewer. */
 static uint32_t choose_worker_count(uint32_t ring_count)
 {
-    cpu_set_t cores;
-    uint32_t wanted = sched_getaffinity(0, sizeof cores, &cores) ? MOST_WORKERS : CPU_COUNT(&cores) / CORES_PER_WORKER;
-    return MAX(1, MIN(wanted, MIN(ring_count, MOST_WORKERS)));
+    cpu_set_t allowed;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
+    uint32_t wanted = MAX(1, MIN(MAX(cores / 2, cores - CORES_LEFT_FREE), MOST_WORKERS));
+    return DIVIDE_UP(ring_count, DIVIDE_UP(ring_count, wanted));
 }
 
 int drain_start(struct ring *rings, uint32_t ring_count, drain_sink *sink, struct drain **out, struct failure *why)

@@ -5,7 +5,6 @@
 
 #include "common/clock.h"
 #include "common/macros.h"
-#include "proto/access_chunk.h"
 #include "sass/probe_abi.h"
 #include "sass/word.h"
 
@@ -22,29 +21,44 @@ static struct ring_cell *cell_at(const struct ring *ring, uint32_t position)
     return &ring->cells[position & ((1U << ring->cell_shift) - 1)];
 }
 
-/* A cell arrives as one store, so once its last word shows this lap, the rest of it is there too. */
-static enum ring_cell_type type_at(const struct ring *ring, uint32_t position)
+/* The bits of a cell's last word from RING_TYPE_SHIFT up. */
+static uint32_t mark_of(const struct ring *ring, uint32_t position, enum ring_cell_type type)
 {
-    uint32_t word = __atomic_load_n(&cell_at(ring, position)->last_word, __ATOMIC_ACQUIRE);
-    bool is_of_this_lap = !((word ^ position >> ring->cell_shift << RING_LAP_SHIFT) >> RING_LAP_SHIFT);
-    return is_of_this_lap ? word >> RING_TYPE_SHIFT & 3 : RING_CELL_EMPTY;
+    return (position >> ring->cell_shift << RING_LAP_SHIFT) >> RING_TYPE_SHIFT | type;
+}
+
+/* A cell arrives as one store, so once its last word shows this lap, the rest of it is there too. */
+static bool has_mark(const struct ring_cell *cell, uint32_t mark)
+{
+    return __atomic_load_n(&cell->last_word, __ATOMIC_ACQUIRE) >> RING_TYPE_SHIFT == mark;
+}
+
+static bool has_arrived(const struct ring *ring, uint32_t position, enum ring_cell_type type)
+{
+    return has_mark(cell_at(ring, position), mark_of(ring, position, type));
 }
 
 static bool read_cell(const struct ring *ring, uint32_t position, enum ring_cell_type type, void *out)
 {
-    if (type_at(ring, position) != type)
+    if (!has_arrived(ring, position, type))
         return false;
     memcpy(out, cell_at(ring, position), RING_CELL_BYTES);
     return true;
 }
 
+/* A lap at a time, in which the cells lie in a row and have one mark. */
 static bool read_lanes(const struct ring *ring, uint32_t *position, uint32_t count, uint64_t *addresses)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        struct ring_lane lane;
-        if (!read_cell(ring, (*position)++, RING_CELL_LANE, &lane))
-            return false;
-        addresses[i] = lane.address;
+    for (uint32_t run; count; count -= run, *position += run) {
+        const struct ring_cell *cell = cell_at(ring, *position);
+        uint32_t mark = mark_of(ring, *position, RING_CELL_LANE);
+        run = MIN(count, (1U << ring->cell_shift) - (uint32_t)(cell - ring->cells));
+        for (const struct ring_cell *end = cell + run; cell < end; cell++) {
+            __builtin_prefetch(cell + PREFETCH_CELLS);
+            if (!has_mark(cell, mark))
+                return false;
+            memcpy(addresses++, cell, sizeof *addresses);
+        }
     }
     return true;
 }
@@ -174,20 +188,20 @@ static bool read_record(struct ring *ring, struct access_batch *batch, uint32_t 
     return true;
 }
 
-bool ring_batch_is_full(const struct access_batch *batch)
+/* It works on copies, which can stay in registers. */
+__attribute__((flatten)) uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *keys)
 {
-    return batch->count == ACCESS_CHUNK_MAX_RECORDS || batch->listed_count + 32 > ACCESS_CHUNK_MAX_LISTED;
-}
-
-uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *keys)
-{
-    uint32_t before = batch->count;
-    while (!ring_batch_is_full(batch) && read_record(ring, batch, keys))
+    struct ring reader = *ring;
+    struct access_batch filled = *batch;
+    while (!ring_batch_is_full(&filled) && read_record(&reader, &filled, keys))
         ;
+    uint32_t count = filled.count - batch->count;
+    ring->position = reader.position;
+    *batch = filled;
     /* Release: the cells have been copied before a warp can learn that it may overwrite them. */
     __atomic_store_n(&ring->cursor->freed, ring->position, __ATOMIC_RELEASE);
     __atomic_store_n(&ring->cursor->heartbeat, ++ring->heartbeat, __ATOMIC_RELAXED);
-    return batch->count - before;
+    return count;
 }
 
 /* How many cells from here on have been granted to warps. A record that ends past them is still waiting for room. */
@@ -202,7 +216,7 @@ static bool skip_to_next_record(struct ring *ring, uint32_t most_cells)
 {
     do
         __atomic_store_n(&cell_at(ring, ring->position++)->last_word, 0, __ATOMIC_RELAXED);
-    while (--most_cells && type_at(ring, ring->position) != RING_CELL_ACCESS);
+    while (--most_cells && !has_arrived(ring, ring->position, RING_CELL_ACCESS));
     return most_cells;
 }
 

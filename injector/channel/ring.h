@@ -5,7 +5,7 @@
 
 #include "common/records.h"
 #include "injector/probes/ring_layout.h"
-#include "proto/access.h"
+#include "proto/access_chunk.h"
 
 struct ring_cell {
     uint32_t words[3];
@@ -57,7 +57,10 @@ static inline bool ring_is_stamped(const struct ring *ring, enum stream stream)
 uint32_t ring_read(struct ring *ring, struct access_batch *batch, uint32_t *keys);
 
 /* Whether a batch of the largest size may have no room for another record. */
-bool ring_batch_is_full(const struct access_batch *batch);
+static inline bool ring_batch_is_full(const struct access_batch *batch)
+{
+    return batch->count == ACCESS_CHUNK_MAX_RECORDS || batch->listed_count + 32 > ACCESS_CHUNK_MAX_LISTED;
+}
 
 /* For a ring that gave no record: after a grace, passes over cells left by warps that stopped waiting for the reader.
  */
