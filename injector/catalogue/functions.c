@@ -51,6 +51,7 @@ static struct function *get(struct function_key key, bool may_be_kernel);
 
 static bool resolve(struct function *function, bool may_be_kernel)
 {
+    AUTO(context_leave) struct context_visit visit = context_enter_current();
     function->change_count = modules_change_count();
     function->original = function->key.handle;
     if (may_be_kernel) {

@@ -46,7 +46,9 @@ void hook_after_function_use(CUpti_CallbackId id, const CUpti_CallbackData *call
 void hook_after_attribute_change(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     hook_after_function_use(id, call);
-    twins_note_attribute_change();
+    twins_note_attribute_change(id == CUPTI_DRIVER_TRACE_CBID_cuFuncSetAttribute
+                                    ? ((const cuFuncSetAttribute_params *)call->functionParams)->attrib
+                                    : ((const cuKernelSetAttribute_params *)call->functionParams)->attrib);
 }
 
 /* The one setting that cannot be read back from the original. */
@@ -59,7 +61,7 @@ void hook_after_cache_config(CUpti_CallbackId id, const CUpti_CallbackData *call
     struct function *function = context ? functions_get(context, arguments->hfunc) : NULL;
     if (function)
         function->twins.cache_config = arguments->config;
-    twins_note_attribute_change();
+    twins_note_attribute_change(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
 }
 
 /* The driver has just waited for the context, so it is most likely quiet. If not, the next twin's load does this. */

@@ -20,9 +20,10 @@ static bool prepare(uint32_t correlation_id)
     if (!context)
         return false;
     bool is_implicit = current.call.stream == CU_STREAM_LEGACY || current.call.stream == CU_STREAM_PER_THREAD;
-    AUTO(context_leave) struct context_visit visit = is_implicit ? context_enter_current() : context_enter(context);
+    /* Each call to the driver passes through CUPTI, so the usual launch makes no more of them. */
+    AUTO(context_leave) struct context_visit visit = is_implicit ? (struct context_visit){ 0 } : context_enter(context);
     current.plan = (struct plan){
-        .function = visit.is_inside ? functions_get(context, current.call.original.function) : NULL,
+        .function = is_implicit || visit.is_inside ? functions_get(context, current.call.original.function) : NULL,
         .is_cooperative = current.call.is_cooperative,
         .launch = { .key = { .correlation_id = correlation_id }, .shape = current.call.shape },
     };

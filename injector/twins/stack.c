@@ -54,6 +54,7 @@ int stack_make_room(struct context *context, uint32_t declared_bytes, const stru
 {
     if (!twin->probe_stack_bytes)
         return 0;
+    AUTO(context_leave) struct context_visit visit = context_enter_current();
     struct room room = { 0 };
     CUresult result = measure(context, declared_bytes, twin, &room);
     /* After a fault, the driver will refuse the launch too. */

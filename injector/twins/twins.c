@@ -9,38 +9,51 @@
 #include "injector/threads.h"
 #include "injector/twins/image.h"
 
-static _Atomic uint64_t attribute_changes = 1;
+static const CUfunction_attribute SETTABLE[TWIN_ATTRIBUTE_COUNT] = {
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+    CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+    CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+    CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+};
 
-void twins_note_attribute_change(void)
+/* For each apart, since cuBLAS and cuDNN set one or two before every launch. */
+static _Atomic uint64_t attribute_changes[TWIN_ATTRIBUTE_COUNT];
+
+void twins_note_attribute_change(CUfunction_attribute attribute)
 {
-    attribute_changes++;
+    for (size_t i = 0; i < LENGTH_OF(SETTABLE); i++)
+        if (SETTABLE[i] == attribute)
+            attribute_changes[i]++;
+}
+
+static CUresult copy_attribute(const struct function *function, struct twin *twin, size_t index)
+{
+    struct twin_attribute *own = &twin->attributes[index];
+    uint64_t version = attribute_changes[index] + 1;
+    if (own->version == version)
+        return CUDA_SUCCESS;
+    int wanted;
+    CUresult result = driver.cuFuncGetAttribute(&wanted, SETTABLE[index], function->original);
+    if (!result && !own->version)
+        result = driver.cuFuncGetAttribute(&own->value, SETTABLE[index], twin->function);
+    /* Those fixed by the compiler cannot be set, even to the value that they have. */
+    if (!result && wanted != own->value)
+        result = driver.cuFuncSetAttribute(twin->function, SETTABLE[index], wanted);
+    if (!result)
+        *own = (struct twin_attribute){ version, wanted };
+    return result;
 }
 
 static int copy_attributes(const struct function *function, struct twin *twin, struct failure *why)
 {
-    static const CUfunction_attribute SETTABLE[] = {
-        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-        CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
-        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
-        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
-        CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
-    };
-    uint64_t changes = attribute_changes;
     CUresult result = CUDA_SUCCESS;
     if (twin->cache_config != function->twins.cache_config)
         result = driver.cuFuncSetCacheConfig(twin->function, twin->cache_config = function->twins.cache_config);
-    for (size_t i = 0; i < LENGTH_OF(SETTABLE) && !result && twin->attribute_changes != changes; i++) {
-        int wanted, present;
-        result = driver.cuFuncGetAttribute(&wanted, SETTABLE[i], function->original)
-                     ?: driver.cuFuncGetAttribute(&present, SETTABLE[i], twin->function);
-        /* Those fixed by the compiler cannot be set, even to the value that they have. */
-        if (!result && wanted != present)
-            result = driver.cuFuncSetAttribute(twin->function, SETTABLE[i], wanted);
-    }
-    if (!result)
-        twin->attribute_changes = changes;
+    for (size_t i = 0; i < LENGTH_OF(SETTABLE) && !result; i++)
+        result = copy_attribute(function, twin, i);
     return driver_check(result, "give the twin its original's attributes", why);
 }
 
@@ -108,13 +121,15 @@ static void log_twin(const struct function *function, const struct rewrite_resul
 
 static enum skip_reason make(struct function *function, struct twin_order order, struct failure *why)
 {
+    AUTO(context_leave) struct context_visit visit = context_enter_current();
     if (quiet_check(&function->key.context->quiet, why))
         return SKIP_CONTEXT_BUSY;
     int64_t start_ns = clock_monotonic_ns();
     AUTO(buffer_release) struct buffer image = { 0 };
     struct rewrite_result result = { 0 };
     enum skip_reason reason = twin_image_make(function, order, &image, &result, why);
-    pair_for(&function->twins, order)->registers_without_spills = result.registers_without_spills;
+    if (result.registers_without_spills)
+        pair_for(&function->twins, order)->registers_without_spills = result.registers_without_spills;
     struct twin *twin = choose(&function->twins, order);
     twin->rewrite = result;
     twin->is_lean = order.is_lean;
@@ -151,6 +166,10 @@ enum skip_reason twins_get(struct function *function, struct twin_order order, s
         reason = find_or_make(function, full, out, why);
     if (reason)
         return reason;
+    /* It may have been made for a launch with more room. */
+    if ((*out)->rewrite.registers > MAX(order.register_limit, function->code.registers))
+        return SKIP(why, SKIP_NO_REGISTERS, "the probe needs %u registers, and the launch has room for %u",
+                    (*out)->rewrite.registers, order.register_limit);
     return copy_attributes(function, *out, why) ? SKIP_LOAD_FAILED : SKIP_NONE;
 }
 

@@ -9,13 +9,23 @@
 #include "injector/twins/module_state.h"
 #include "sass/rewriter.h"
 
+enum {
+    TWIN_ATTRIBUTE_COUNT = 7,
+};
+
+/* One of those that a program can set, as the twin has it. */
+struct twin_attribute {
+    uint64_t version; /* 0 until it has been copied. */
+    int value;
+};
+
 struct twin {
     CUmodule module;
     CUfunction function; /* NULL until it is loaded. */
     struct rewrite_result rewrite;
     struct constant_copy constants;
     bool is_lean;
-    uint64_t attribute_changes;
+    struct twin_attribute attributes[TWIN_ATTRIBUTE_COUNT];
     CUfunc_cache cache_config;
     struct obstacle obstacle;
     _Atomic CUresult refusal;
@@ -59,8 +69,8 @@ static inline bool twins_were_made(const struct twins *twins)
 /* Keeps later launches from a twin that the driver has refused, where it took the original. */
 void twins_reject(struct twin *twin, CUresult refusal);
 
-/* Call after the program has set an attribute of any function. */
-void twins_note_attribute_change(void);
+/* Call after the program has set this attribute of any function. */
+void twins_note_attribute_change(CUfunction_attribute attribute);
 
 /* The context must be current and quiet. */
 void twins_unload(struct twins *twins);
