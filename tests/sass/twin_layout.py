@@ -102,7 +102,7 @@ class Twin:
             return Stretch(site, whole, range(start, start + first.jump))
         # Probes after it open with a pause, which tells it from any emitted instruction that reads the same.
         text, start = with_shared_bank(self, first.text), whole[-1]
-        if self.code[start].text == "NOP" and self.code[start].word & PACING_BITS != first.word & PACING_BITS:
+        if self.code[start].text == "NOP" != text:
             alike = (index for index in reversed(whole[:-1]) if self.code[index].text == text)
             start = next((index for index in alike if self.code[index + 1].text == "NOP"), start)
         return Stretch(site, whole, range(start, start + 1))
