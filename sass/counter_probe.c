@@ -24,8 +24,8 @@ static int lend(struct counter_probe *probe, struct reservation *reservation, st
 
 int counter_probe_reserve(struct counter_probe *probe, struct reservation *reservation, struct failure *why)
 {
-    probe->keeps_lanes = probe->keeps_address = !reservation->spills && !reservation->usage.calls_out;
-    probe->is_sheltered = probe->keeps_address;
+    probe->keeps_lanes = probe->keeps_address = !reservation->spills;
+    probe->is_sheltered = probe->keeps_address && !reservation->usage.calls_out;
     probe->uniform_count = 0;
     return lend(probe, reservation, why);
 }
@@ -119,7 +119,6 @@ static void begin_adding(const struct counter_probe *probe, struct sass_writer *
 
 static void end_adding(const struct counter_probe *probe, struct sass_writer *writer)
 {
-    /* A callee outside the kernel may overwrite spare registers. */
     if (!probe->keeps_address)
         sass_wait(writer);
     loan_end(&probe->loan, writer);
@@ -230,8 +229,7 @@ void counter_probe_emit_exit(const struct counter_probe *probe, struct sass_writ
     /* All lanes flush if any leaves: a branch on the guard itself would part them. */
     sass_wait_for(writer, sass_get(exit->word, SASS_WAIT_MASK));
     SASS_EMIT(writer, OP_ANY_LANE, probe->loan.predicate, exit->guard.index, exit->guard.negated);
-    uint32_t skip = sass_jump(writer, OP_BRANCH, 0);
-    sass_guard_last(writer, sass_unless(probe->loan.predicate));
+    uint32_t skip = sass_skip_unless(writer, probe->loan.predicate);
     flush_uniforms(probe, writer);
     sass_land(writer, skip);
 }

@@ -19,9 +19,9 @@ struct uniform_counter {
 struct counter_probe {
     struct loan loan;
     const struct twin_frame *frame;
-    bool keeps_address;       /* Its registers are set once, at the entry of the kernel or the role. */
-    bool keeps_lanes;         /* It has one more, and need not ask each time which lanes are below. */
-    bool is_sheltered;        /* No loan takes its registers, so nothing need wait for a read of STRIPE or ONE. */
+    bool keeps_address; /* Its registers are set at the entry of the kernel or the role, and after a call out. */
+    bool keeps_lanes;   /* It has one more, and need not ask each time which lanes are below. */
+    bool is_sheltered;  /* No loan or callee takes its registers, so nothing need wait for a read of STRIPE or ONE. */
     unsigned uniform_scratch; /* A pair: the number 1, and a temporary. */
     unsigned uniform_count;
     struct uniform_counter uniform[COUNTER_MAX_UNIFORM_BLOCKS];

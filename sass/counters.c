@@ -21,6 +21,27 @@ static uint32_t rank_of(const struct cfg *cfg, const struct counting_block *bloc
     return block->loop_depth && !sleeps_before_branching(cfg, start) ? block->loop_depth : 0;
 }
 
+/* Serves the blocks of this rank that a branch of the same rank jumps over, or else the others. */
+static bool serve_rank(struct counters *counters, struct counter_probe *probe, struct reservation *reservation,
+                       uint32_t rank, bool serves_skipped)
+{
+    const struct twin_frame *frame = probe->frame;
+    int64_t skipped_end = 0;
+    for (uint32_t i = 0; i < frame->block_count; i++) {
+        const struct counting_block *block = &frame->blocks[i];
+        if (counters_at(counters, block->first) != probe || rank_of(frame->cfg, block) != rank)
+            continue;
+        const struct sass_instruction *last = &frame->cfg->instructions[block->first + block->length - 1];
+        bool is_skipped = last->pc < skipped_end;
+        if (block->is_selected && is_skipped == serves_skipped && !counter_probe_take_uniforms(probe, reservation, i))
+            return false;
+        if (last->flow == SASS_FLOW_BRANCH)
+            skipped_end = MAX(skipped_end, last->target);
+    }
+    return true;
+}
+
+/* The deepest loops come first, and in them the blocks that run in every turn. */
 static void give_uniforms(struct counters *counters, struct counter_probe *probe, struct reservation *reservation,
                           uint32_t least_depth)
 {
@@ -29,12 +50,9 @@ static void give_uniforms(struct counters *counters, struct counter_probe *probe
     for (uint32_t i = 0; i < frame->block_count; i++)
         deepest = MAX(deepest, frame->blocks[i].loop_depth);
     for (int64_t depth = deepest; depth >= least_depth; depth--)
-        for (uint32_t i = 0; i < frame->block_count; i++) {
-            const struct counting_block *block = &frame->blocks[i];
-            if (block->is_selected && counters_at(counters, block->first) == probe &&
-                rank_of(frame->cfg, block) == depth && !counter_probe_take_uniforms(probe, reservation, i))
-                return;
-        }
+        if (!serve_rank(counters, probe, reservation, depth, false) ||
+            !serve_rank(counters, probe, reservation, depth, true))
+            return;
 }
 
 static void equip_role(struct counters *counters, unsigned index, const struct reservation *general,
@@ -99,13 +117,16 @@ const struct counter_probe *counters_at(const struct counters *counters, uint32_
     return owner == ROLE_NONE ? &counters->general : &counters->of_roles[owner];
 }
 
-bool counters_start_role(const struct counters *counters, uint32_t instruction)
+bool counters_start_anew(const struct counters *counters, uint32_t instruction)
 {
+    const struct counter_probe *general = &counters->general;
+    if (general->keeps_address && instruction && sass_calls_out(&general->frame->cfg->instructions[instruction - 1]))
+        return true;
     unsigned owner = roles_owner(&counters->roles, instruction);
     return owner != ROLE_NONE && counters->roles.list[owner].entry == instruction;
 }
 
-void counters_emit_role_entry(const struct counters *counters, struct sass_writer *writer, uint32_t instruction)
+void counters_emit_start(const struct counters *counters, struct sass_writer *writer, uint32_t instruction)
 {
     sass_pause(writer, counters->general.loan.settle_cycles);
     sass_wait_for(writer, SASS_ALL_SCOREBOARDS);

@@ -25,6 +25,9 @@ void counters_prepare(struct counters *counters, struct sass_writer *writer);
 /* The probe that counts a block which starts at this instruction, and that an exit there flushes. */
 const struct counter_probe *counters_at(const struct counters *counters, uint32_t instruction);
 
-/* Whether a role starts at this instruction. If so, counters_emit_role_entry comes before all else there. */
-bool counters_start_role(const struct counters *counters, uint32_t instruction);
-void counters_emit_role_entry(const struct counters *counters, struct sass_writer *writer, uint32_t instruction);
+/*
+ * Whether a role starts at this instruction, or a callee that may have used the counter's registers returns to it.
+ * If so, counters_emit_start comes before all else there.
+ */
+bool counters_start_anew(const struct counters *counters, uint32_t instruction);
+void counters_emit_start(const struct counters *counters, struct sass_writer *writer, uint32_t instruction);

@@ -20,9 +20,3 @@ struct counting_block {
  * or -ENOMEM. */
 int counting_blocks_find(const struct cfg *cfg, const struct scope *scope, struct counting_block **out,
                          uint32_t *count);
-
-/* A relative call by pointer takes its target from a table of the kernel's own subroutines. */
-static inline bool sass_calls_out(const struct sass_instruction *instruction)
-{
-    return instruction->flow == SASS_FLOW_ABSOLUTE_CALL;
-}

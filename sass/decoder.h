@@ -124,6 +124,12 @@ struct sass_instruction {
     struct sass_operand operands[SASS_MAX_OPERANDS];
 };
 
+/* A relative call by pointer takes its target from a table of the kernel's own subroutines. */
+static inline bool sass_calls_out(const struct sass_instruction *instruction)
+{
+    return instruction->flow == SASS_FLOW_ABSOLUTE_CALL;
+}
+
 static inline bool sass_has_result(const struct sass_instruction *instruction)
 {
     for (int i = 0; i < instruction->operand_count; i++)

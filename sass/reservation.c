@@ -10,6 +10,8 @@ enum {
     FIRST_UNIFORM = 4,
     /* Every architecture has those below this. */
     UNIFORM_END = 63,
+    /* The longest that any instruction but a matrix one takes with no scoreboard, as those on doubles do. */
+    SETTLE_CYCLES = 15,
 };
 
 void reservation_init(struct reservation *reservation, const struct cfg *cfg, unsigned kernel_registers)
@@ -112,7 +114,7 @@ int reservation_keep_stack(struct reservation *reservation, uint32_t bytes, stru
 int reservation_lend(struct reservation *reservation, struct probe_needs needs, struct loan *out, struct failure *why)
 {
     needs.uniforms = ALIGN_UP(needs.uniforms, 2);
-    *out = (struct loan){ .needs = needs, .settle_cycles = SASS_LONGEST_LATENCY };
+    *out = (struct loan){ .needs = needs, .settle_cycles = SETTLE_CYCLES };
     lend_predicate(reservation, out);
     lend_uniforms(reservation, out);
     int err = lend_registers(reservation, out, why);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/macros.h"
-#include "sass/counting_blocks.h"
 #include "sass/encodings.h"
 
 struct scoreboard_tally {

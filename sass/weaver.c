@@ -78,8 +78,8 @@ static void emit_before(const struct weaver *self, struct probe_site site, bool 
 {
     if (site.index == 0)
         emit_entry(self);
-    if (counters_start_role(self->counters, site.index))
-        counters_emit_role_entry(self->counters, self->writer, site.index);
+    if (counters_start_anew(self->counters, site.index))
+        counters_emit_start(self->counters, self->writer, site.index);
     emit_probes(self, at_place(site, PLACE_ENTRY));
     emit_probes(self, at_place(site, PLACE_BLOCK));
     if (counts)
@@ -87,16 +87,16 @@ static void emit_before(const struct weaver *self, struct probe_site site, bool 
     emit_probes(self, at_place(site, PLACE_BEFORE));
     if (flushes(self, site))
         counter_probe_emit_exit(counters_at(self->counters, site.index), self->writer, site.instruction);
+    /* The callee may overwrite what the last count is still reading. */
+    if (sass_calls_out(site.instruction))
+        sass_wait(self->writer);
 }
 
 /* The compiler gives a late result no scoreboard when a later instruction's will do for both. */
 static sass_word expose_results(const struct sass_writer *writer, const struct sass_instruction *instruction,
                                 sass_word word)
 {
-    bool writes = false;
-    for (int i = 0; i < instruction->operand_count; i++)
-        writes |= instruction->operands[i].written;
-    bool is_hidden = writes && (instruction->traits & SASS_TRAIT_SCOREBOARDED) &&
+    bool is_hidden = sass_has_result(instruction) && (instruction->traits & SASS_TRAIT_SCOREBOARDED) &&
                      sass_get(word, SASS_WRITE_SCOREBOARD) == SASS_NO_SCOREBOARD;
     return is_hidden ? sass_set(word, SASS_WRITE_SCOREBOARD, writer->scoreboard) : word;
 }
@@ -115,18 +115,17 @@ static bool aligns_stack(const struct weaver *self, const struct sass_instructio
 
 static bool has_probes(const struct weaver *self, struct probe_site site)
 {
-    bool is_needed = site.index == 0 || counters_start_role(self->counters, site.index) || flushes(self, site) ||
+    bool is_needed = site.index == 0 || counters_start_anew(self->counters, site.index) || flushes(self, site) ||
                      aligns_stack(self, site.instruction);
     for (site.place = PLACE_BLOCK; site.place <= PLACE_AFTER; site.place++)
         is_needed = is_needed || is_wanted(self, site);
     return is_needed;
 }
 
-/* Only a counter that borrows nothing has no need of the results of the kernel's last instructions. */
+/* Probes but the counters read what the kernel's last instructions are still computing. */
 static void begin_probes(const struct weaver *self, struct probe_site site, bool counts)
 {
-    const struct loan *loan = &counters_at(self->counters, site.block->first)->loan;
-    if (has_probes(self, site) || (counts && (loan->saves_registers || loan->saves_predicates)))
+    if (has_probes(self, site))
         sass_pause(self->writer, SASS_LONGEST_LATENCY);
     emit_before(self, site, counts);
 }

@@ -22,6 +22,9 @@ class Launch:
     def __init__(self, original, twin, code, argument_offset):
         self.code, self.stack_bytes, self.registers = code, twin.stack_bytes, twin.registers
         self.recorder = len(original.words)
+        # No probe follows a branch, so its copy comes just before where the next instruction's place leads.
+        entries = [index + each.jump for index, each in enumerate(code[: self.recorder]) if each.text == "BRA"]
+        self.kernel_ends = {entry - 1 for entry in entries}
         self.constants = {twin.target.stack_top: STACK_TOP}
         self.set_constants(twin.target.block_size, [64, 1, 1])
         self.set_constants(twin.target.descriptor, [0, 0])
@@ -206,8 +209,8 @@ class Warp:
             return [(self.record(lanes), lanes)]
         if instruction.mnemonic == "CALL":
             self.in_flight_at_call = set(self.in_flight)
-        stays_outside = target is not None and min(index, target) >= self.launch.recorder
-        assert not (chosen and others and stays_outside), f"{instruction} parts the lanes"
+        is_appended = target is not None and index not in self.launch.kernel_ends
+        assert not (chosen and others and is_appended), f"{instruction} parts the lanes"
         return [(place, some) for place, some in [(target, chosen), (index + 1, others)] if some and place]
 
     def record(self, lanes):
