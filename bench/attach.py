@@ -1,10 +1,10 @@
 """Measures what an idle injector costs a PyTorch job, and what is left after ten attaches.
 
-    python3 attach.py BUNDLE
-
 tests/gpu/test_attach.py uses the same jobs.
 """
 
+import argparse
+import math
 import os
 import select
 import shutil
@@ -21,6 +21,7 @@ from pathlib import Path
 
 ATTACHES = 10
 PATIENCE_S = 60
+IDLE_PAIRS, IDLE_ROUNDS = 8, 60
 # Whom root runs everything as.
 ORDINARY_USER = 61010
 # How each PyTorch job is started, and what it runs. The first is never attached.
@@ -134,6 +135,11 @@ class Job:
         resident_mb = int((folder / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") >> 20
         return f"{resident_mb} MiB, {len(os.listdir(folder / 'task'))} threads, {len(os.listdir(folder / 'fd'))} files"
 
+    def injector_cpu_s(self) -> float:
+        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
+        ours = (task for task in tasks if (task / "comm").read_text().startswith("gputrace"))
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in ours) / 1e9
+
     def attach(self, collect: str) -> Attach:
         log, start = self.site.folder / f"{self.name}-{len(self.attaches)}.log", time.monotonic()
         options = ["--for", "500ms", "--collect", collect, "--db", str(self.database)]
@@ -193,9 +199,6 @@ def speed_table(jobs: dict[str, Job]) -> str:
         lines.append(
             f"| {name} | {statistics.median(job.step_us['before']):.1f} | {after / before:.3f} | {first} | {last} |"
         )
-    if "alone" in jobs:
-        other, idle = (relative_step(jobs, name, "before") for name in HOST_BOUND)
-        lines.append(f"\nThe idle injector: {idle:.3f} times. A second job without it: {other:.3f}.")
     return "\n".join(lines)
 
 
@@ -207,14 +210,41 @@ def start_torch_jobs(site: Site, command: Sequence[str]) -> dict[str, Job]:
     return {name: Job(site, name).start(way, [*command, kind]) for name, (way, kind) in TORCH_JOBS.items()}
 
 
+def print_idle_cost(site: Site) -> None:
+    """Two like processes differ by more than is to be measured, so there are several of each."""
+    command, ways = [*torch_command(site), "training"], ["untraced", "idle"] * IDLE_PAIRS
+    jobs = [Job(site, f"{way}{index}").start(way, command) for index, way in enumerate(ways)]
+    for job in jobs:
+        job.ask("rest")
+    start, cpu_s = time.monotonic(), jobs[1].injector_cpu_s()
+    time_in_turn(jobs, "idle", IDLE_ROUNDS)
+    share = (jobs[1].injector_cpu_s() - cpu_s) / (time.monotonic() - start)
+    usual = [statistics.median(turn) for turn in zip(*(job.step_us["idle"] for job in jobs), strict=True)]
+    steps = [statistics.median(a / b for a, b in zip(job.step_us["idle"], usual, strict=True)) for job in jobs]
+    ratios = [idle / untraced for untraced, idle in zip(steps[::2], steps[1::2], strict=True)]
+    mean, error = statistics.mean(ratios), statistics.stdev(ratios) / math.sqrt(IDLE_PAIRS)
+    print(f"With the idle injector, a step takes {mean:.3f} times as long, with a standard error of {error:.3f}.")
+    print(f"Its thread takes {share:.3%} of a core.\n")
+
+
+def print_speed_after(site: Site) -> None:
+    jobs = start_torch_jobs(site, torch_command(site))
+    exercise(list(jobs.values()), ["counts", "counts,memory"], rounds=400)
+    for job in jobs.values():
+        if any(attach.status != 0 for attach in job.attaches) or not job.ask("check").endswith(" 0"):
+            sys.exit(f"{job.name} went wrong:\n{job.log.read_text()}{job.attaches[-1:]}")
+    print(speed_table(jobs))
+
+
 def main() -> None:
-    with open_site(Path(sys.argv[1])) as site:
-        jobs = start_torch_jobs(site, torch_command(site))
-        exercise(list(jobs.values()), ["counts", "counts,memory"], rounds=400)
-        for job in jobs.values():
-            if any(attach.status != 0 for attach in job.attaches) or not job.ask("check").endswith(" 0"):
-                sys.exit(f"{job.name} went wrong:\n{job.log.read_text()}{job.attaches[-1:]}")
-        print(speed_table(jobs))
+    tables = {"idle": print_idle_cost, "after": print_speed_after}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bundle", type=Path, help="what scripts/bundle wrote")
+    parser.add_argument("--only", nargs="+", choices=tables, default=tables, help="measure just these")
+    options = parser.parse_args()
+    for name in options.only:
+        with open_site(options.bundle) as site:
+            tables[name](site)
 
 
 if __name__ == "__main__":
