@@ -31,6 +31,7 @@ injector_lib = static_library(
   'graphs/replay.c',
   'graphs/sources.c',
   'graphs/survey.c',
+  'graphs/understudy.c',
   'graphs/updates.c',
   'greeting.c',
   'harvest.c',

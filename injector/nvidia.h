@@ -24,6 +24,7 @@
     X(cuEventCreate)                  \
     X(cuEventDestroy)                 \
     X(cuEventQuery)                   \
+    X(cuEventRecord)                  \
     X(cuFuncGetAttribute)             \
     X(cuFuncGetModule)                \
     X(cuFuncGetName)                  \
@@ -35,11 +36,14 @@
     X(cuFuncSetSharedSize)            \
     X(cuGetErrorName)                 \
     X(cuGraphChildGraphNodeGetGraph)  \
+    X(cuGraphClone)                   \
     X(cuGraphCreate)                  \
     X(cuGraphDestroy)                 \
+    X(cuGraphExecDestroy)             \
     X(cuGraphExecGetFlags)            \
     X(cuGraphExecKernelNodeSetParams) \
     X(cuGraphGetNodes)                \
+    X(cuGraphInstantiateWithFlags)    \
     X(cuGraphKernelNodeGetAttribute)  \
     X(cuGraphKernelNodeGetParams)     \
     X(cuGraphLaunch)                  \
@@ -73,6 +77,7 @@
     X(cuStreamGetCtx)                 \
     X(cuStreamIsCapturing)            \
     X(cuStreamQuery)                  \
+    X(cuStreamWaitEvent)              \
     X(cuThreadExchangeStreamCaptureMode)
 
 #define CUPTI_FUNCTIONS(X)               \

@@ -10,7 +10,8 @@
 
 static bool needs_sweep(const struct context *context)
 {
-    return !context->has_faulted && (leftovers_remain(&context->leftovers) || context->stack_limit);
+    return !context->has_faulted &&
+           (leftovers_remain(&context->leftovers) || context->stack_limit || understudies_remain(context));
 }
 
 static void sweep_context(struct context *context)
@@ -26,6 +27,7 @@ static void sweep_context(struct context *context)
     AUTO(context_leave) struct context_visit visit = context_enter(context);
     if (!visit.is_inside || quiet_begin(&context->quiet, context->handle, NULL))
         return;
+    understudies_dismiss(context);
     leftovers_unload_twins(&context->leftovers);
     leftovers_free_memory(&context->leftovers);
     stack_restore_limit(context);

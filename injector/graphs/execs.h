@@ -2,6 +2,7 @@
 #pragma once
 
 #include "injector/graphs/survey.h"
+#include "injector/graphs/understudy.h"
 
 struct exec {
     pthread_mutex_t lock; /* Held through each replay and update, and taken before any gate. */
@@ -16,6 +17,7 @@ struct exec {
     struct node *by_source;
     struct node *by_clone;
     struct buffer constants_verdicts; /* See constants.h. */
+    struct understudy understudy;
     UT_hash_handle hh;
 };
 

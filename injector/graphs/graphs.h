@@ -9,11 +9,14 @@
 /* instantiate.c */
 hook graphs_before_instantiate, graphs_after_instantiate;
 
+/* Instantiates a graph of our own, and follows it as one of the program's. Returns NULL if either fails. */
+CUgraphExec graphs_instantiate(CUgraph source, uint64_t flags);
+
 /* replay.c */
 hook graphs_before_replay, graphs_after_replay;
 
 /* updates.c */
-hook graphs_before_update, graphs_after_update, graphs_after_enable;
+hook graphs_before_update, graphs_after_update, graphs_before_minor_update, graphs_after_enable;
 
 /* sources.c */
 hook graphs_before_exec_destroy, graphs_before_source_destroy, graphs_before_node_destroy;

@@ -23,17 +23,23 @@ static int index_sources(struct exec *exec, struct failure *why)
     return 0;
 }
 
+static void begin(CUgraph source)
+{
+    nascent = calloc(1, sizeof *nascent);
+    if (!nascent)
+        return;
+    pthread_mutex_init(&nascent->lock, NULL);
+    nascent->source = source;
+    nascent->is_untraceable = survey_take(&nascent->survey, source, &unfit) || index_sources(nascent, &unfit);
+}
+
 void graphs_before_instantiate(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
     const instantiate_params *arguments = call->functionParams;
-    bool may_be_traced = uplink_number() || settings.mode != MODE_WHOLE;
-    nascent = arguments->hGraph && may_be_traced ? calloc(1, sizeof *nascent) : NULL;
-    if (!nascent)
-        return;
-    pthread_mutex_init(&nascent->lock, NULL);
-    nascent->source = arguments->hGraph;
-    nascent->is_untraceable = survey_take(&nascent->survey, nascent->source, &unfit) || index_sources(nascent, &unfit);
+    nascent = NULL;
+    if (arguments->hGraph && (uplink_number() || settings.mode != MODE_WHOLE))
+        begin(arguments->hGraph);
 }
 
 void graphs_note_clone(CUgraphNode clone, CUgraphNode original)
@@ -83,8 +89,28 @@ void graphs_after_instantiate(CUpti_CallbackId id, const CUpti_CallbackData *cal
     if (!exec)
         return;
     exec->handle = handle;
-    if (exec->is_untraceable || finish(exec, &unfit))
+    if (exec->is_untraceable || finish(exec, &unfit)) {
         exec_give_up(exec, unfit.message);
-    else if (execs_add(exec))
+        return;
+    }
+    understudy_keep_blueprint(exec);
+    if (execs_add(exec))
         exec = NULL;
+    else
+        understudy_release(exec);
+}
+
+CUgraphExec graphs_instantiate(CUgraph source, uint64_t flags)
+{
+    begin(source);
+    bool is_made =
+        nascent && !nascent->is_untraceable && !driver.cuGraphInstantiateWithFlags(&nascent->handle, source, flags);
+    AUTO(exec_free) struct exec *exec = TAKE(nascent);
+    if (!is_made)
+        return NULL;
+    AUTO(exec_free) struct exec *predecessor = execs_remove(exec->handle);
+    if (!finish(exec, NULL) && execs_add(exec))
+        return TAKE(exec)->handle;
+    driver.cuGraphExecDestroy(exec->handle);
+    return NULL;
 }

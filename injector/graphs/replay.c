@@ -8,8 +8,9 @@
 
 /* This thread's replay, from one hook to the other. */
 static _Thread_local struct replay {
-    struct exec *locked;
-    struct exec *exec; /* NULL unless it is traced. */
+    struct exec *locked;     /* The program's. */
+    struct exec *understudy; /* Locked too. NULL unless it is launched in the other's place. */
+    struct exec *exec;       /* The one that is launched. NULL unless it is traced. */
     CUstream stream;
     struct plan *plans;       /* By kernel_index. One without a function has no launch. */
     struct context *contexts; /* The newest that there was. */
@@ -43,7 +44,7 @@ static void prepare_node(const struct node *node, uint32_t correlation_id)
         .is_cooperative = node->is_cooperative,
         .obstacle = constants_may_change(current.exec, function, current.stream_context) ? &CHANGED_CONSTANTS : NULL,
         .launch = { .key = { correlation_id, node->id },
-                    .graph_launch = current.exec->replay_count,
+                    .graph_launch = current.locked->replay_count,
                     .graph_node = node->kernel_index,
                     .shape = node->params.shape },
     };
@@ -93,7 +94,8 @@ static void prepare_replay(struct exec *exec, uint32_t correlation_id)
         exec_restore(exec, survey_begin(&exec->survey), survey_end(&exec->survey));
         return;
     }
-    current.exec = exec;
+    current.understudy = understudy_step_in(exec, current.stream_context);
+    current.exec = current.understudy ?: exec;
     launches_wait_for_room(exec->survey.kernel_count);
     FOR_EACH_KERNEL(node)
         if (!node->is_disabled)
@@ -102,7 +104,7 @@ static void prepare_replay(struct exec *exec, uint32_t correlation_id)
 
 void graphs_before_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    const cuGraphLaunch_params *arguments = call->functionParams;
+    cuGraphLaunch_params *arguments = (void *)call->functionParams;
     current = (struct replay){ .stream = stream_as_meant(arguments->hStream,
                                                          id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz) };
     if (!thread_records)
@@ -113,6 +115,10 @@ void graphs_before_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
         prepare_replay(exec, call->correlationId);
     current.contexts = contexts_first();
     pass_gates(quiet_admit);
+    if (current.understudy)
+        arguments->hGraph = current.understudy->handle;
+    else if (exec)
+        understudy_step_out(exec, current.stream);
     if (current.exec)
         FOR_EACH_KERNEL(node)
             commit_node(node);
@@ -129,17 +135,19 @@ static void replay_originals_instead(CUresult *result)
             launches_demote(current.plans[node->kernel_index].launch.key);
             exec_restore(current.exec, node, node + 1);
         }
-    if (!had_twins || (*result = driver.cuGraphLaunch(current.exec->handle, current.stream)))
+    if (current.understudy)
+        understudy_step_out(current.locked, current.stream);
+    if (!(had_twins || current.understudy) || (*result = driver.cuGraphLaunch(current.locked->handle, current.stream)))
         return;
     struct failure why;
     driver_check(refusal, "launch it with twins", &why);
-    exec_give_up(current.exec, why.message);
+    exec_give_up(current.locked, why.message);
 }
 
 static void conclude_replay(bool took_place)
 {
     uint32_t count = current.exec->survey.kernel_count;
-    current.exec->replay_count += took_place;
+    current.locked->replay_count += took_place;
     for (uint32_t i = 0; took_place && i < count; i++)
         if (current.plans[i].function)
             plan_confirm(&current.plans[i]);
@@ -153,11 +161,14 @@ void graphs_after_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
     bool took_place = call_succeeded(call) || call_ran_into_fault(call, current.stream_context);
+    if (current.understudy && took_place)
+        understudy_note_replay(current.locked, current.stream);
     if (current.exec && !took_place)
         replay_originals_instead(call->functionReturnValue);
     if (current.exec)
         conclude_replay(took_place || call_succeeded(call));
     pass_gates(quiet_leave);
     free(current.plans);
+    exec_unlock(current.understudy);
     exec_unlock(current.locked);
 }

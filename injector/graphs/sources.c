@@ -47,7 +47,12 @@ void graphs_before_source_destroy(CUpti_CallbackId id, const CUpti_CallbackData 
 void graphs_before_exec_destroy(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
-    execs_discard(((const cuGraphExecDestroy_params *)call->functionParams)->hGraphExec);
+    CUgraphExec handle = ((const cuGraphExecDestroy_params *)call->functionParams)->hGraphExec;
+    struct exec *exec = execs_lock(handle);
+    if (exec)
+        understudy_release(exec);
+    exec_unlock(exec);
+    execs_discard(handle);
 }
 
 void graphs_before_node_destroy(CUpti_CallbackId id, const CUpti_CallbackData *call)

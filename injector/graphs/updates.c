@@ -78,6 +78,7 @@ void graphs_before_update(CUpti_CallbackId id, const CUpti_CallbackData *call)
     current = (struct update){ .locked = exec, .exec = exec && !exec->is_untraceable ? exec : NULL };
     if (!current.exec)
         return;
+    exec->understudy.is_outdated = true;
     if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphExecUpdate || id == CUPTI_DRIVER_TRACE_CBID_cuGraphExecUpdate_v2)
         current.graph = arguments->hGraph;
     else
@@ -152,6 +153,16 @@ void graphs_after_update(CUpti_CallbackId id, const CUpti_CallbackData *call)
     exec_unlock(current.locked);
     current = (struct update){ 0 };
     buffer_release(&pairings);
+}
+
+/* These change nothing that we keep a copy of. Each has the exec as its first argument. */
+void graphs_before_minor_update(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    (void)id;
+    struct exec *exec = execs_lock(*(const CUgraphExec *)call->functionParams);
+    if (exec)
+        exec->understudy.is_outdated = true;
+    exec_unlock(exec);
 }
 
 void graphs_after_enable(CUpti_CallbackId id, const CUpti_CallbackData *call)

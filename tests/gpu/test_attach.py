@@ -23,6 +23,7 @@ SMALL_JOBS = {
     "graph": ("paused", "graph"),
     "old_graph": ("idle", "graph"),
     "capturing": ("idle", "capturing"),
+    "updating": ("paused", "updating"),
 }
 # Its warps, and the trips of each.
 BREVS = 16 * 1000
@@ -115,6 +116,7 @@ def sessions_with_counts(job):
         ("deep", ["no_code"]),
         ("graph", []),
         ("capturing", ["no_code", "context_busy", "graph"]),
+        ("updating", []),
     ],
 )
 def test_a_small_loop_has_the_counts_of_its_model(small, name, allowed):

@@ -125,6 +125,34 @@ def test_a_paused_program_s_graph_is_traced_and_restored_each_time(lab):
     assert lab.rows(CAUSES) == []
 
 
+def test_a_paused_program_s_graph_replays_itself_after_an_update_and_in_order(lab):
+    graph = [step.replace("trips=5", "trips=5 action=nap") for step in GRAPH]
+    steps = ["create_stream stream=2", "pause", REPLAY, "change_graph", "launch_graph stream=2", "sync", "pause"]
+    program = Program(lab, "paused", *graph, *steps)
+    program.trace_to_next_pause()
+    program.finish()
+    first, second = lab.rows("SELECT graph_launch, start_ns, end_ns FROM launches WHERE instrumented ORDER BY seq")
+    assert (first[0], second[0]) == (0, 1)
+    assert first[2] <= second[1]
+
+
+def test_a_graph_s_understudy_goes_with_it(lab):
+    steps = ["pause", REPLAY, "change_graph destroy=1", "sync", "pause", "sync", "holdings of=gpu"]
+    program = Program(lab, "paused", *GRAPH, *steps)
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.trips() == [5]
+
+
+@pytest.mark.parametrize("call", ["cuGraphClone", "cuGraphInstantiateWithFlags", "cuEventCreate"])
+def test_a_graph_that_can_have_no_understudy_is_traced_itself(lab, call):
+    steps = ["launch", "sync", "pause", "launch trips=5", "sync", f"fail {call}", REPLAY, "sync", "pause"]
+    program = Program(lab, "paused", *[f"fail {call}"] * (call == "cuGraphClone"), *GRAPH, *steps)
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.trips() == [5, 5]
+
+
 def test_a_graph_from_before_a_cold_attach_is_timed_and_says_why(lab):
     program = Program(lab, "idle", *GRAPH, "pause", REPLAY, "sync", "pause", REPLAY, "sync")
     program.trace_to_next_pause()

@@ -13,7 +13,7 @@
 constexpr uint32_t BLOCKS = 8, THREADS = 64, TRIPS = 1000, NODES = 3;
 
 static uint32_t *sums;
-static std::atomic<uint32_t> launches;
+static std::atomic<uint32_t> launches, wrong_turns;
 
 static cudaStream_t new_stream()
 {
@@ -60,6 +60,42 @@ static void keep_capturing(const std::atomic<bool> &is_running)
     CHECK(cudaStreamDestroy(stream));
 }
 
+// Two that overlap lose a turn.
+static __global__ void take_turn(volatile uint32_t *turns)
+{
+    uint32_t before = *turns;
+    __nanosleep(100000);
+    *turns = before + 1;
+}
+
+// A graph's replays run in order whatever their streams, also across an update of it.
+static void keep_updating(const std::atomic<bool> &is_running)
+{
+    cudaStream_t streams[] = { new_stream(), new_stream() };
+    uint32_t *turns = zeroed(1), expected = 0, found;
+    void *arguments[] = { &turns };
+    cudaKernelNodeParams params = { (void *)take_turn, 1, 1, 0, arguments };
+    cudaGraph_t graph;
+    cudaGraphNode_t nodes[2];
+    CHECK(cudaGraphCreate(&graph, 0));
+    for (int i = 0; i < 2; i++)
+        CHECK(cudaGraphAddKernelNode(&nodes[i], graph, nodes, i, &params));
+    while (is_running) {
+        cudaGraphExec_t exec;
+        CHECK(cudaGraphInstantiate(&exec, graph));
+        for (int i = 0; i < 40; i++) {
+            if (i == 20)
+                CHECK(cudaGraphNodeSetEnabled(exec, nodes[1], 0));
+            CHECK(cudaGraphLaunch(exec, streams[i % 2]));
+            expected += i < 20 ? 2 : 1;
+        }
+        CHECK(cudaGraphExecDestroy(exec));
+        CHECK(cudaDeviceSynchronize());
+    }
+    CHECK(cudaMemcpy(&found, turns, sizeof found, cudaMemcpyDeviceToHost));
+    wrong_turns += found != expected;
+}
+
 static bool has_order()
 {
     pollfd input = { STDIN_FILENO, POLLIN, 0 };
@@ -94,7 +130,7 @@ static int count_differences()
     uint32_t found[THREADS];
     CHECK(cudaDeviceSynchronize());
     CHECK(cudaMemcpy(found, sums, sizeof found, cudaMemcpyDeviceToHost));
-    int differences = 0;
+    int differences = wrong_turns;
     for (uint32_t thread = 0; thread < THREADS; thread++) {
         uint32_t value = thread + TRIPS;
         for (uint32_t i = 0; i < TRIPS; i++)
@@ -107,7 +143,12 @@ static int count_differences()
 static void run(const std::string &kind, const std::function<void()> &step, cudaStream_t stream)
 {
     std::atomic<bool> is_running = true;
-    std::thread other([&] { kind == "capturing" ? keep_capturing(is_running) : void(); });
+    std::thread other([&] {
+        if (kind == "capturing")
+            keep_capturing(is_running);
+        if (kind == "updating")
+            keep_updating(is_running);
+    });
     while (!has_order()) {
         step();
         if (kind != "deep") {
@@ -119,7 +160,7 @@ static void run(const std::string &kind, const std::function<void()> &step, cuda
     other.join();
 }
 
-// The kind is direct, graph, deep or capturing.
+// The kind is direct, graph, deep, capturing or updating.
 int main(int, char **argv)
 {
     // Where Yama is on, only a process's ancestors could otherwise use ptrace on it.

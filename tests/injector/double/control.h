@@ -59,6 +59,7 @@ extern _Atomic bool double_fails_in_background;
 /* What has been asked for and not given back, by the program and the injector alike. */
 extern struct double_holdings {
     _Atomic int memories, modules, streams, events;
+    _Atomic int executables, changed_executables; /* Graphs, and those in which a node has been set. */
     _Atomic bool has_subscriber, records_kernels;
 } double_holdings;
 

@@ -23,7 +23,11 @@ struct CUgraph_st {
 struct CUgraphExec_st {
     CUgraph source;
     struct CUgraph_st clone;
+    bool is_changed;
 };
+
+/* Programs have one graph, so after this no other may be launched. */
+static CUgraphExec updated;
 
 CUgraph graph_create(void)
 {
@@ -42,6 +46,14 @@ void graph_add_kernel(CUgraph graph, const struct kernel_run *run)
 API(cuGraphCreate, (CUgraph * out, unsigned flags), out, flags)
 {
     *in->phGraph = graph_create();
+    return CUDA_SUCCESS;
+}
+
+API(cuGraphClone, (CUgraph * out, CUgraph original), out, original)
+{
+    *in->phGraphClone = graph_create();
+    for (size_t i = 0; i < in->originalGraph->count; i++)
+        graph_add_kernel(*in->phGraphClone, &in->originalGraph->nodes[i].run);
     return CUDA_SUCCESS;
 }
 
@@ -95,12 +107,29 @@ API(cuGraphKernelNodeGetParams_v2, (CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *o
 API(cuGraphInstantiateWithFlags, (CUgraphExec * out, CUgraph source, unsigned long long flags), out, source, flags)
 {
     CUgraphExec executable = memory_allocate(context_current(), sizeof *executable);
-    *executable = (struct CUgraphExec_st){ in->hGraph, *in->hGraph };
+    *executable = (struct CUgraphExec_st){ .source = in->hGraph, .clone = *in->hGraph };
+    double_holdings.executables++;
     for (size_t i = 0; i < in->hGraph->count; i++)
         call_notify_resource(
             CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, context_current(),
             &(CUpti_GraphData){ .node = &executable->clone.nodes[i], .originalNode = &in->hGraph->nodes[i] });
     *in->phGraphExec = executable;
+    return CUDA_SUCCESS;
+}
+
+API(cuGraphExecDestroy, (CUgraphExec executable), executable)
+{
+    in->hGraphExec->clone.is_destroyed = true;
+    double_holdings.executables--;
+    double_holdings.changed_executables -= in->hGraphExec->is_changed;
+    return CUDA_SUCCESS;
+}
+
+/* Stands for any update that the injector does not copy. */
+API(cuGraphExecHostNodeSetParams, (CUgraphExec executable, CUgraphNode node, const CUDA_HOST_NODE_PARAMS *params),
+    executable, node, params)
+{
+    updated = in->hGraphExec;
     return CUDA_SUCCESS;
 }
 
@@ -124,14 +153,19 @@ API(cuGraphExecKernelNodeSetParams_v2,
                                .extra = params->extra };
     struct kernel_run run;
     CUresult result = launch_prepare(&request, in->hNode->run.function->module->context, &run);
-    if (!result)
-        in->hGraphExec->clone.nodes[in->hNode - source->nodes].run = run;
-    return result;
+    if (result)
+        return result;
+    in->hGraphExec->clone.nodes[in->hNode - source->nodes].run = run;
+    double_holdings.changed_executables += !in->hGraphExec->is_changed;
+    in->hGraphExec->is_changed = true;
+    return CUDA_SUCCESS;
 }
 
 API(cuGraphLaunch, (CUgraphExec executable, CUstream stream), executable, stream)
 {
     CUgraph graph = &in->hGraph->clone;
+    if (graph->is_destroyed || (updated && updated != in->hGraph))
+        double_report_misuse("a destroyed or outdated graph was launched");
     CUresult result = CUDA_SUCCESS;
     for (CUgraphNode node = graph->nodes; node < graph->nodes + graph->count && !result; node++) {
         node->run.graph_id = 1;

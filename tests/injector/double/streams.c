@@ -186,6 +186,22 @@ API(cuCtxRecordEvent, (CUcontext context, CUevent event), context, event)
     return context_check(in->hCtx) ?: capture_conflict(in->hCtx);
 }
 
+/* Both go further than the driver's, to all that the context has queued so far. */
+API(cuEventRecord, (CUevent event, CUstream stream), event, stream)
+{
+    HOLD(&lock);
+    in->hEvent->last_serial = last_serial;
+    return context_check(in->hEvent->context);
+}
+
+API(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags), stream, event, flags)
+{
+    HOLD(&lock);
+    while (is_busy(in->hEvent->context, in->hEvent->last_serial))
+        pthread_cond_wait(&work_done, &lock);
+    return context_check(in->hEvent->context);
+}
+
 API(cuEventQuery, (CUevent event), event)
 {
     CUcontext context = in->hEvent->context;

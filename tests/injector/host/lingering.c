@@ -39,7 +39,9 @@ CUresult print_holdings(const char *step)
 {
     const struct double_holdings *held = &double_holdings;
     printf("memories %d, modules %d, records %d\n", held->memories, held->modules, held->records_kernels);
-    if (!*step_word(step, "of", "").text)
+    if (*step_word(step, "of", "").text)
+        printf("graphs %d, of which changed %d\n", held->executables, held->changed_executables);
+    else
         printf("streams %d, events %d, subscriber %d\n", held->streams, held->events, held->has_subscriber);
     return CUDA_SUCCESS;
 }

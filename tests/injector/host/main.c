@@ -126,6 +126,12 @@ CUresult launch_graph(const char *step)
     return result;
 }
 
+static CUresult change_graph(const char *step)
+{
+    return step_number(step, "destroy", 0) ? cuGraphExecDestroy(graph)
+                                           : cuGraphExecHostNodeSetParams(graph, NULL, NULL);
+}
+
 static CUresult set_quirks(const char *step)
 {
     double_quirks = step_number(step, "bits", 0);
@@ -307,6 +313,7 @@ static const struct {
     { "agent", load_agent },
     { "attribute", set_attribute },
     { "begin_capture", begin_capture },
+    { "change_graph", change_graph },
     { "cancelled", run_cancelled_thread },
     { "close_stderr", close_stderr },
     { "constant", set_constant },
