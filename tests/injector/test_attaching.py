@@ -239,7 +239,7 @@ def test_threads_that_never_stop_launching_lose_nothing(lab, service, way, graph
         assert result.returncode == 0, result.stderr
     program.finish()
     assert lab.column(STATES) == ["complete"] * 4
-    assert lab.rows(CAUSES) == []
+    assert lab.rows("SELECT cause, message FROM diagnostics WHERE severity != 'info'") == []
     assert lab.column("SELECT count(DISTINCT session_id) FROM launches WHERE instrumented") == [4]
     assert set(lab.trips()) == {5}
 
