@@ -9,8 +9,11 @@
 /* instantiate.c */
 hook graphs_before_instantiate, graphs_after_instantiate;
 
-/* Instantiates a graph of our own, and follows it as one of the program's. Returns NULL if either fails. */
-CUgraphExec graphs_instantiate(CUgraph source, uint64_t flags);
+/*
+ * Instantiates a graph of our own once the current context is quiet, and follows it as one of the program's.
+ * Returns NULL if any of that fails.
+ */
+CUgraphExec graphs_instantiate(CUgraph source, uint64_t flags, struct context *context);
 
 /* replay.c */
 hook graphs_before_replay, graphs_after_replay;

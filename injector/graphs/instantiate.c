@@ -100,11 +100,20 @@ void graphs_after_instantiate(CUpti_CallbackId id, const CUpti_CallbackData *cal
         understudy_release(exec);
 }
 
-CUgraphExec graphs_instantiate(CUgraph source, uint64_t flags)
+static bool instantiate_quietly(struct exec *exec, uint64_t flags, struct context *context)
 {
+    if (quiet_begin(&context->quiet, context->handle, NULL))
+        return false;
+    CUresult result = driver.cuGraphInstantiateWithFlags(&exec->handle, exec->source, flags);
+    quiet_end(&context->quiet);
+    return !result;
+}
+
+CUgraphExec graphs_instantiate(CUgraph source, uint64_t flags, struct context *context)
+{
+    /* Not behind the gate: this takes each function's lock, which another thread may hold as it waits there. */
     begin(source);
-    bool is_made =
-        nascent && !nascent->is_untraceable && !driver.cuGraphInstantiateWithFlags(&nascent->handle, source, flags);
+    bool is_made = nascent && !nascent->is_untraceable && instantiate_quietly(nascent, flags, context);
     AUTO(exec_free) struct exec *exec = TAKE(nascent);
     if (!is_made)
         return NULL;

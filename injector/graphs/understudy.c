@@ -36,7 +36,7 @@ static CUgraphExec make(struct exec *exec)
     if (driver.cuGraphExecGetFlags(exec->handle, &flags) ||
         driver.cuEventCreate(&understudy->last_replay, CU_EVENT_DISABLE_TIMING))
         return NULL;
-    CUgraphExec handle = graphs_instantiate(understudy->blueprint, flags);
+    CUgraphExec handle = graphs_instantiate(understudy->blueprint, flags, understudy->context);
     if (!handle)
         driver.cuEventDestroy(understudy->last_replay);
     return handle;
@@ -50,11 +50,11 @@ static void switch_on(struct exec *exec)
     AUTO(context_leave) struct context_visit visit = context_enter(context);
     if (!visit.is_inside || quiet_begin(&context->quiet, context->handle, NULL))
         return;
+    quiet_end(&context->quiet);
     if (!understudy->handle)
         understudy->handle = make(exec);
     understudy->is_on = understudy->handle;
     understudy->is_outdated = !understudy->handle;
-    quiet_end(&context->quiet);
 }
 
 struct exec *understudy_step_in(struct exec *exec, const struct context *stream_context)

@@ -1,9 +1,8 @@
-/* Calls that load code, or set or show what a twin must share with its original. */
+/* Calls that load code, or set what a twin must share with its original. */
 #include "injector/catalogue/functions.h"
 #include "injector/collector.h"
 #include "injector/hooks/hooks.h"
 #include "injector/recording.h"
-#include "injector/twins/stack.h"
 
 void hook_before_module_load(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
@@ -79,13 +78,4 @@ void hook_after_unload(CUpti_CallbackId id, const CUpti_CallbackData *call)
         functions_unload_stale_twins(context);
         quiet_end(&context->quiet);
     }
-}
-
-void hook_after_limit_read(CUpti_CallbackId id, const CUpti_CallbackData *call)
-{
-    (void)id;
-    const cuCtxGetLimit_params *arguments = call->functionParams;
-    const struct context *context = contexts_find(call->context);
-    if (call_succeeded(call) && context && arguments->limit == CU_LIMIT_STACK_SIZE)
-        *arguments->pvalue = stack_limit_as_seen(context, *arguments->pvalue);
 }

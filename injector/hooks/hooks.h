@@ -26,13 +26,13 @@ struct hook_pair hooks_for(CUpti_CallbackId id);
 /* code.c */
 hook hook_before_module_load, hook_after_module_load, hook_after_function_use;
 hook hook_after_unload;
-hook hook_after_attribute_change, hook_after_cache_config, hook_after_limit_read;
+hook hook_after_attribute_change, hook_after_cache_config;
 
 /* launch.c */
 hook hook_before_launch, hook_after_launch, hook_before_wait;
 
 /* limits.c */
-hook hook_before_limit_change, hook_after_limit_change;
+hook hook_before_limit_change, hook_after_limit_change, hook_after_limit_read;
 
 /* streams.c */
 hook hook_before_stream_wait, hook_after_stream_wait;

@@ -16,6 +16,21 @@ PRINTING = """
 #include <gputrace/probe.cuh>
 GPUTRACE_BEFORE("global store") { GPUTRACE_PRINT("trip %u has %d", gputrace::pc(), int(gputrace::lane())); }
 """
+CROWDING = """
+#include <gputrace/probe.cuh>
+GPUTRACE_COUNTER(mixed);
+GPUTRACE_BEFORE("global store")
+{
+    unsigned values[36], mix = gputrace::lane();
+#pragma unroll
+    for (unsigned &value : values)
+        value = mix = mix * mix + 1;
+#pragma unroll
+    for (unsigned value : values)
+        mix = mix * value ^ mix >> 3;
+    mixed += mix;
+}
+"""
 COUNTERS = "SELECT seq, name, position, value FROM probe_counters JOIN launches ON id = launch_id ORDER BY 1, 2, 3"
 
 
@@ -76,3 +91,9 @@ def test_without_the_launcher_a_probe_is_refused_and_the_program_runs(lab, image
     result = User.finish(lab.start(steps, lab.injection(lab.folder / "none.sock") | variables))
     lab.assert_unchanged(result, steps)
     assert re.fullmatch(rf"gputrace: process \d+ runs untraced: .*{phrase}.*\n", result.stderr)
+
+
+def test_a_twin_made_for_a_small_grid_is_not_given_to_one_that_fills_the_gpu(lab):
+    steps = [*probes(), "module", "launch", "launch grid=264 block=1024", "sync"]
+    lab.trace(*steps, options=probe_option(lab, CROWDING), env={"GPUTRACE_TIER": "spill"})
+    assert lab.column("SELECT skip_reason FROM launches ORDER BY seq") == [None, "no_registers"]

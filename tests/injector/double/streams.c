@@ -6,11 +6,6 @@
 
 #include "injector/threads.h"
 
-struct CUevent_st {
-    CUcontext context;
-    uint64_t last_serial;
-};
-
 /* Guards the queues, and the lists of streams against those who wait without the driver's lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work_done = PTHREAD_COND_INITIALIZER;
@@ -194,12 +189,16 @@ API(cuEventRecord, (CUevent event, CUstream stream), event, stream)
     return context_check(in->hEvent->context);
 }
 
-API(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags), stream, event, flags)
+static void await_event(const struct work *work)
 {
     HOLD(&lock);
-    while (is_busy(in->hEvent->context, in->hEvent->last_serial))
+    while (is_busy(work->awaited.context, work->awaited.last_serial))
         pthread_cond_wait(&work_done, &lock);
-    return context_check(in->hEvent->context);
+}
+
+API(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags), stream, event, flags)
+{
+    return stream_enqueue(stream_resolve(in->hStream, false), (struct work){ await_event, .awaited = *in->hEvent });
 }
 
 API(cuEventQuery, (CUevent event), event)

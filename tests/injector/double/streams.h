@@ -6,6 +6,11 @@
 #include "contexts.h"
 #include "kernel.h"
 
+struct CUevent_st {
+    CUcontext context;
+    uint64_t last_serial;
+};
+
 struct work {
     void (*run)(const struct work *work);
     struct {
@@ -13,7 +18,8 @@ struct work {
         const void *from;
         size_t bytes;
     } copy;
-    struct kernel_run kernel; /* Its function is NULL in a copy. */
+    struct kernel_run kernel; /* Its function is NULL in a copy or a wait. */
+    struct CUevent_st awaited;
     uint64_t serial;
     struct work *prev, *next;
 };
