@@ -52,6 +52,7 @@ class Kernel:
         self.variables = self.random.choice(VARIABLES)
         # Real kernels use a few features each, and a rare one would otherwise hide what its absence allows.
         self.features = {feature for feature in FEATURES if self.random.random() < 0.55}
+        # The hardware counts an indirect jump again for each target, so most kernels are kept comparable.
         if seed % 5 != 4:
             self.features.discard(Kernel.indirect)
 

@@ -16,6 +16,10 @@ PROGRAM, KERNELS = ("random_full", 500) if os.environ.get("GPUTRACE_TEST_FULL") 
 COLLECTORS = ["memory", "accesses", "instructions", "values", "warps", "positions"]
 # The opcodes with which a total can depend on time, as docs/tracing.md says.
 UNSTEADY = {"warp_instructions": {"YIELD", "BMOV", "ENDCOLLECTIVE"}, "thread_instructions": {"ENDCOLLECTIVE"}}
+PATCHED_METRICS = {
+    "thread_instructions": "smsp__sass_thread_inst_executed.sum",
+    "warp_instructions": "smsp__sass_inst_executed.sum",
+}
 # A source page takes many passes.
 PAGES = 16
 
@@ -64,6 +68,14 @@ def test_thread_counts_equal_nsight_computes_source_page(lab, counted):
     expected = [{pc: int(row[THREADS]) for pc, row in page.items() if int(row[THREADS])} for page in pages]
     launches = by_launch(counted, "launch_counts", "pc, thread_count")[:PAGES]
     assert [{pc: threads for pc, threads in launch if threads} for launch in launches] == expected
+
+
+def test_totals_equal_those_of_nsight_computes_own_patches(lab, counted, unsteady_seeds):
+    header, *rows = lab.profile(["--metrics", ",".join(PATCHED_METRICS.values())], PROGRAM)
+    name, value = header.index("Metric Name"), header.index("Metric Value")
+    for column, metric in PATCHED_METRICS.items():
+        expected = [int(row[value].replace(",", "")) for row in rows if row[name] == metric]
+        assert differences(totals(counted, column), expected, unsteady_seeds[column]) == {}, column
 
 
 def test_the_hardwares_count_of_warp_instructions_is_at_most_slightly_higher(lab, counted):
