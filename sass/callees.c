@@ -234,13 +234,14 @@ int callees_append(const struct cubin *cubin, const struct cubin_function *kerne
         !cubin->sections[elf_symbol(&cubin->elf, kernel->symbol).section].attributes)
         return 0;
 
-    if (gather(&gathering, kernel, &out->image))
-        return FAIL(why, -ENOMEM, "out of memory");
+    int err = gather(&gathering, kernel, &out->image);
+    if (err)
+        return err == -EBADMSG ? FAIL(why, err, "its cubin's sections overlap") : FAIL(why, -ENOMEM, "out of memory");
     if (!out->image.size)
         return 0;
     out->parts = gathering.parts;
     gathering.parts = (struct buffer){ 0 };
-    int err = cubin_open(buffer_bytes(&out->image), &out->own_cubin, why);
+    err = cubin_open(buffer_bytes(&out->image), &out->own_cubin, why);
     if (err)
         return err;
     out->cubin = out->own_cubin;

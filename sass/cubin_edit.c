@@ -108,9 +108,12 @@ static int write_image(struct cubin_edit *edit, struct buffer *out)
     int err = edit_apply_moves(edit);
     if (!err)
         err = edit_apply_bindings(edit);
-    if (!err && elf_draft_write(&edit->draft, out))
-        err = edit_out_of_memory(edit);
-    return err;
+    if (err)
+        return err;
+    err = elf_draft_write(&edit->draft, out);
+    if (err == -EBADMSG)
+        return FAIL(&edit->why, err, "its cubin's sections overlap");
+    return err ? edit_out_of_memory(edit) : 0;
 }
 
 int cubin_edit_finish(struct cubin_edit *edit, struct buffer *out, struct failure *why)

@@ -109,6 +109,23 @@ static uint64_t new_end(const struct layout *layout, uint64_t offset)
     return new_start(layout, offset, SHN_UNDEF);
 }
 
+static bool overlaps(const struct elf_file *file, uint32_t section, uint64_t offset, uint64_t size)
+{
+    uint64_t start = file->sections[section].sh_offset;
+    return size && offset < start + elf_section_bytes(file, section).size && start < offset + size;
+}
+
+static bool shares_bytes(const struct elf_draft *draft, uint32_t section)
+{
+    const struct elf_file *file = draft->original;
+    for (uint32_t i = 0; i < file->section_count; i++)
+        if (i != section && overlaps(file, section, file->sections[i].sh_offset, elf_section_bytes(file, i).size))
+            return true;
+    return overlaps(file, section, 0, sizeof(Elf64_Ehdr)) ||
+           overlaps(file, section, file->header.e_shoff, file->section_count * sizeof(Elf64_Shdr)) ||
+           overlaps(file, section, file->header.e_phoff, file->header.e_phnum * sizeof(Elf64_Phdr));
+}
+
 static void write_sections(const struct elf_draft *draft, const struct layout *layout, uint8_t *image, uint8_t *table)
 {
     for (uint32_t i = 0; i < draft->original->section_count; i++) {
@@ -139,6 +156,9 @@ static void write_segments(const struct elf_file *original, const struct layout 
 int elf_draft_write(const struct elf_draft *draft, struct buffer *out)
 {
     const struct elf_file *original = draft->original;
+    for (uint32_t i = 0; i < original->section_count; i++)
+        if (draft->contents[i].data && shares_bytes(draft, i))
+            return -EBADMSG;
     AUTO(free) struct growth *growths = malloc(original->section_count * sizeof *growths);
     if (!growths)
         return -ENOMEM;

@@ -28,7 +28,7 @@ int elf_draft_set_code(struct elf_draft *draft, uint32_t symbol, struct bytes co
 
 struct bytes elf_draft_bytes(const struct elf_draft *draft, uint32_t section);
 
-/* Returns 0 or -ENOMEM. */
+/* Returns 0, -ENOMEM, or -EBADMSG if a changed section overlaps something else. */
 int elf_draft_write(const struct elf_draft *draft, struct buffer *out);
 
 /*

@@ -201,6 +201,15 @@ static void test_a_relocation_against_the_section_is_bound(void **state)
     assert_int_equal(address_table_value(&other, entry->r_offset), 0);
 }
 
+static void test_a_changed_section_that_another_overlaps_is_refused(void **state)
+{
+    (void)state;
+    AUTO(test_cubin_close) struct test_cubin opened = test_cubin_open("variables");
+    section_named(&opened, ".debug_frame")->sh_offset = section_named(&opened, ".nv.constant4")->sh_offset + 1;
+    reopen(&opened);
+    assert_refused(bind(opened.cubin, "zeroed"), -EBADMSG, "overlap");
+}
+
 static void test_an_addend_kept_in_place_is_added(void **state)
 {
     (void)state;
@@ -239,6 +248,7 @@ int main(void)
         cmocka_unit_test(test_registers_never_shrink_and_an_unknown_stack_stays_unknown),
         cmocka_unit_test(test_the_register_count_in_a_section_header_is_raised_too),
         cmocka_unit_test(test_a_relocation_against_the_section_is_bound),
+        cmocka_unit_test(test_a_changed_section_that_another_overlaps_is_refused),
         cmocka_unit_test(test_an_addend_kept_in_place_is_added),
         cmocka_unit_test(test_what_cannot_be_bound_is_refused),
     };
