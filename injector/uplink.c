@@ -292,7 +292,7 @@ void uplink_finish(void)
     {
         HOLD(&uplink.lock);
         enqueue(&ENVELOPE(PROCESS_END, process_end, &end));
-        if (uplink.is_broken && uplink.may_resume)
+        if (uplink.is_broken)
             shutdown(uplink.fd, SHUT_RDWR);
         uplink.is_open = uplink.may_resume = false;
     }
