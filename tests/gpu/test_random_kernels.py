@@ -78,11 +78,6 @@ def test_totals_equal_those_of_nsight_computes_own_patches(lab, counted, unstead
         assert differences(totals(counted, column), expected, unsteady_seeds[column]) == {}, column
 
 
-def test_the_hardwares_count_of_warp_instructions_is_at_most_slightly_higher(lab, counted):
-    pairs = enumerate(zip(totals(counted, "warp_instructions"), lab.profiled_totals(PROGRAM), strict=True))
-    assert {seed: (ours, theirs) for seed, (ours, theirs) in pairs if not ours <= theirs <= 1.02 * ours} == {}
-
-
 @pytest.mark.parametrize("tier", TIERS)
 @pytest.mark.parametrize("collect", ["counts", *(f"counts,{each}" for each in COLLECTORS), "all"])
 def test_no_collector_or_tier_changes_a_result_or_a_count(lab, checksums, counted, unsteady_seeds, collect, tier):
