@@ -1,4 +1,4 @@
-"""Measures what an idle injector costs a PyTorch job, and what is left after ten attaches.
+"""Measures the speed of PyTorch jobs after ten attaches, or what an idle injector costs one.
 
 tests/gpu/test_attach.py uses the same jobs.
 """
@@ -21,7 +21,7 @@ from pathlib import Path
 
 ATTACHES = 10
 PATIENCE_S = 60
-IDLE_PAIRS, IDLE_ROUNDS = 8, 60
+IDLE_ROUNDS = 40
 # Whom root runs everything as.
 ORDINARY_USER = 61010
 # How each PyTorch job is started, and what it runs. The first is never attached.
@@ -210,9 +210,9 @@ def start_torch_jobs(site: Site, command: Sequence[str]) -> dict[str, Job]:
     return {name: Job(site, name).start(way, [*command, kind]) for name, (way, kind) in TORCH_JOBS.items()}
 
 
-def print_idle_cost(site: Site) -> None:
+def print_idle_cost(site: Site, pairs: int) -> None:
     """Two like processes differ by more than is to be measured, so there are several of each."""
-    command, ways = [*torch_command(site), "training"], ["untraced", "idle"] * IDLE_PAIRS
+    command, ways = [*torch_command(site), "training"], ["untraced", "idle"] * pairs
     jobs = [Job(site, f"{way}{index}").start(way, command) for index, way in enumerate(ways)]
     for job in jobs:
         job.ask("rest")
@@ -222,9 +222,9 @@ def print_idle_cost(site: Site) -> None:
     usual = [statistics.median(turn) for turn in zip(*(job.step_us["idle"] for job in jobs), strict=True)]
     steps = [statistics.median(a / b for a, b in zip(job.step_us["idle"], usual, strict=True)) for job in jobs]
     ratios = [idle / untraced for untraced, idle in zip(steps[::2], steps[1::2], strict=True)]
-    mean, error = statistics.mean(ratios), statistics.stdev(ratios) / math.sqrt(IDLE_PAIRS)
+    mean, error = statistics.mean(ratios), statistics.stdev(ratios) / math.sqrt(pairs)
     print(f"With the idle injector, a step takes {mean:.3f} times as long, with a standard error of {error:.3f}.")
-    print(f"Its thread takes {share:.3%} of a core.\n")
+    print(f"Its thread takes {share:.3%} of a core.")
 
 
 def print_speed_after(site: Site) -> None:
@@ -237,14 +237,19 @@ def print_speed_after(site: Site) -> None:
 
 
 def main() -> None:
-    tables = {"idle": print_idle_cost, "after": print_speed_after}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bundle", type=Path, help="what scripts/bundle wrote")
-    parser.add_argument("--only", nargs="+", choices=tables, default=tables, help="measure just these")
+    parser.add_argument(
+        "--idle", type=int, metavar="PAIRS", help="measure the idle injector, on this many pairs of jobs"
+    )
     options = parser.parse_args()
-    for name in options.only:
-        with open_site(options.bundle) as site:
-            tables[name](site)
+    if options.idle is not None and options.idle < 2:
+        parser.error("--idle needs at least 2 pairs")
+    with open_site(options.bundle) as site:
+        if options.idle:
+            print_idle_cost(site, options.idle)
+        else:
+            print_speed_after(site)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,9 @@ def make_database(build: Path, database: Path, launches: int, accesses: int) -> 
 def print_costs(gputrace: Path, database: Path) -> bool:
     """Returns whether all are within the limits."""
     query: list[str | Path] = [gputrace, "query", "--db", database, "--format", "csv"]
-    launch = subprocess.check_output([*query, FIRST_WITH_ACCESSES], text=True).split()[1]
+    launch = subprocess.check_output([*query, FIRST_WITH_ACCESSES], text=True).splitlines()[1]
+    if not launch.isdigit():
+        sys.exit("No launch has accesses: ask for more with --accesses.")
     commands = [["report", name] for name in REPORTS]
     commands += [["report", name, "--launch", launch] for name in ("summary", "memory")]
     commands += [["query", f"SELECT count(*) FROM accesses WHERE launch_id = {launch}"]]
