@@ -165,8 +165,9 @@ void graphs_after_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
         understudy_note_replay(current.locked, current.stream);
     if (current.exec && !took_place)
         replay_originals_instead(call->functionReturnValue);
+    /* The plans name an understudy's nodes, so a graph that ran in its place gets its rows from CUPTI's records. */
     if (current.exec)
-        conclude_replay(took_place || call_succeeded(call));
+        conclude_replay(took_place || (!current.understudy && call_succeeded(call)));
     pass_gates(quiet_leave);
     free(current.plans);
     exec_unlock(current.understudy);

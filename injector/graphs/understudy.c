@@ -1,4 +1,4 @@
-/* Makes and destroys understudies only while their context is quiet, since the driver may wait for it to do either. */
+/* The driver may wait for a context to make or destroy a graph, so unless the program does too, we wait for quiet. */
 #include "injector/graphs/understudy.h"
 
 #include "injector/graphs/execs.h"
@@ -48,8 +48,11 @@ static void switch_on(struct exec *exec)
     struct understudy *understudy = &exec->understudy;
     struct context *context = understudy->context;
     AUTO(context_leave) struct context_visit visit = context_enter(context);
-    if (!visit.is_inside || quiet_begin(&context->quiet, context->handle, NULL))
+    if (!visit.is_inside || quiet_begin(&context->quiet, context->handle, NULL)) {
+        /* A kernel may be waiting for this very graph, and would then hold up each replay. A capture costs no wait. */
+        understudy->is_outdated = !streams_are_capturing();
         return;
+    }
     quiet_end(&context->quiet);
     if (!understudy->handle)
         understudy->handle = make(exec);
@@ -77,7 +80,7 @@ void understudy_note_replay(const struct exec *exec, CUstream stream)
 void understudy_step_out(struct exec *exec, CUstream stream)
 {
     struct understudy *understudy = &exec->understudy;
-    if (understudy->is_on && stream_is_live(stream))
+    if (understudy->is_on && !understudy->context->is_destroyed && stream_is_live(stream))
         understudy->is_on = driver.cuStreamWaitEvent(stream, understudy->last_replay, 0) != CUDA_SUCCESS;
 }
 

@@ -27,6 +27,7 @@ class Quirk(IntFlag):
     TWINS_MISCOMPUTE = 64
     TWINS_HANG = 128
     MEMORY_IS_FULL = 256
+    REFUSES_CHANGED_GRAPHS = 512
 
     @property
     def step(self):

@@ -153,6 +153,23 @@ def test_a_graph_that_can_have_no_understudy_is_traced_itself(lab, call):
     assert lab.trips() == [5, 5]
 
 
+def test_a_graph_whose_understudy_is_refused_runs_itself_and_has_one_row(lab):
+    steps = [Quirk.REFUSES_CHANGED_GRAPHS.step, "pause", REPLAY, "sync", "pause"]
+    program = Program(lab, "paused", *GRAPH, *steps)
+    program.trace_to_next_pause()
+    program.finish()
+    assert lab.rows("SELECT skip_reason, duration_ns >= 0 FROM launches") == [("graph", 1)]
+
+
+def test_a_graph_waits_for_a_busy_context_only_once(lab):
+    """It then holds its twins itself, which shows that it has stopped trying."""
+    spin = ["launch kernel=other action=spin", REPLAY, "launch kernel=other stream=1 action=release", "sync"]
+    program = Program(lab, "paused", *GRAPH, "pause", *spin, REPLAY, "sync", "holdings of=gpu", "pause")
+    program.trace_to_next_pause("--kernel", "plain")
+    assert "graphs 1, of which changed 1" in program.output
+    program.job.kill()
+
+
 def test_a_graph_from_before_a_cold_attach_is_timed_and_says_why(lab):
     program = Program(lab, "idle", *GRAPH, "pause", REPLAY, "sync", "pause", REPLAY, "sync")
     program.trace_to_next_pause()

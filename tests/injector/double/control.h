@@ -36,6 +36,7 @@ enum quirk {
     QUIRK_TWINS_MISCOMPUTE = 1 << 6, /* This and the next are only for the self-test's kernel. */
     QUIRK_TWINS_HANG = 1 << 7,
     QUIRK_MEMORY_IS_FULL = 1 << 8,
+    QUIRK_REFUSES_CHANGED_GRAPHS = 1 << 9,
 };
 
 extern _Atomic unsigned double_quirks;
