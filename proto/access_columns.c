@@ -166,7 +166,8 @@ static uint8_t *bits_pack(uint8_t *out, const uint64_t *values, unsigned count, 
 static void write_lanes(struct writer *writer, const uint64_t *addresses, unsigned lanes)
 {
     uint64_t codes[WARP_LANES], step_bits = 0, code_bits = 0;
-    for (size_t i = 0; i + 1 < lanes; i++) {
+    unsigned steps = lanes - 1;
+    for (size_t i = 0; i < steps; i++) {
         uint64_t step = addresses[i + 1] - addresses[i];
         step_bits |= step;
         code_bits |= codes[i] = zigzag_encode(step);
@@ -177,7 +178,7 @@ static void write_lanes(struct writer *writer, const uint64_t *addresses, unsign
         bits = 64;
     *writer->ends[COLUMN_PACKINGS]++ = (uint8_t)alignment;
     *writer->ends[COLUMN_PACKINGS]++ = (uint8_t)bits;
-    writer->ends[COLUMN_LANES] = bits_pack(writer->ends[COLUMN_LANES], codes, lanes - 1, alignment, bits);
+    writer->ends[COLUMN_LANES] = bits_pack(writer->ends[COLUMN_LANES], codes, steps, alignment, bits);
 }
 
 static void write_copy(struct writer *writer, const uint64_t *fields, unsigned lanes)

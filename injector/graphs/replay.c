@@ -9,7 +9,7 @@
 /* This thread's replay, from one hook to the other. */
 static _Thread_local struct replay {
     struct exec *locked;     /* The program's. */
-    struct exec *understudy; /* Locked too. NULL unless it is launched in the other's place. */
+    struct exec *understudy; /* NULL unless it is launched in the other's place. */
     struct exec *exec;       /* The one that is launched. NULL unless it is traced. */
     CUstream stream;
     struct plan *plans;       /* By kernel_index. One without a function has no launch. */
@@ -170,6 +170,5 @@ void graphs_after_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
         conclude_replay(took_place || (!current.understudy && call_succeeded(call)));
     pass_gates(quiet_leave);
     free(current.plans);
-    exec_unlock(current.understudy);
     exec_unlock(current.locked);
 }

@@ -69,7 +69,7 @@ struct exec *understudy_step_in(struct exec *exec, const struct context *stream_
         return NULL;
     if (!understudy->is_on)
         switch_on(exec);
-    return understudy->is_on ? execs_lock(understudy->handle) : NULL;
+    return understudy->is_on ? execs_find(understudy->handle) : NULL;
 }
 
 void understudy_note_replay(const struct exec *exec, CUstream stream)

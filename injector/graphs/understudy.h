@@ -1,7 +1,7 @@
 /*
  * Once a node's function has changed, the driver replays its graph more slowly for good. So in a paused process, a
  * second executable graph holds the twins, and is launched in place of the program's while that has never been updated.
- * Each function needs the exec's lock.
+ * Each function needs the exec's lock, which also guards its understudy during a replay.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct understudy {
 /* Right after the program has instantiated the exec. */
 void understudy_keep_blueprint(struct exec *exec);
 
-/* Returns the understudy, locked, or NULL if the exec must replay itself. The caller must be at no context's gate. */
+/* Returns the understudy, or NULL if the exec must replay itself. The caller must be at no context's gate. */
 struct exec *understudy_step_in(struct exec *exec, const struct context *stream_context);
 void understudy_note_replay(const struct exec *exec, CUstream stream);
 

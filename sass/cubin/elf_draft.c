@@ -156,12 +156,12 @@ static void write_segments(const struct elf_file *original, const struct layout 
 int elf_draft_write(const struct elf_draft *draft, struct buffer *out)
 {
     const struct elf_file *original = draft->original;
-    for (uint32_t i = 0; i < original->section_count; i++)
-        if (draft->contents[i].data && shares_bytes(draft, i))
-            return -EBADMSG;
     AUTO(free) struct growth *growths = malloc(original->section_count * sizeof *growths);
     if (!growths)
         return -ENOMEM;
+    for (uint32_t i = 0; i < original->section_count; i++)
+        if (draft->contents[i].data && shares_bytes(draft, i))
+            return -EBADMSG;
     struct layout layout = { .growths = growths, .alignment = sizeof(uint64_t) };
     plan_layout(draft, &layout);
 
