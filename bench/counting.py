@@ -19,12 +19,6 @@ def ratios(times: Sequence[dict[str, float]]) -> list[dict[str, float]]:
     return [{name: mode[name] / untraced[name] for name in untraced} for mode in traced]
 
 
-def print_ratios(first_title: str, untraced: dict[str, float], columns: dict[str, dict[str, float]]) -> None:
-    print_heading(first_title, "Untraced, ms", *columns)
-    for name, base in untraced.items():
-        print_row(f"`{name}`", f"{base:.3f}", *(figure(column[name]) for column in columns.values()))
-
-
 def print_kernels(bench: Bench) -> None:
     times = median_times(lambda mode: bench.run(mode, "suite", "-r", str(REPEATS), *KERNELS), MODES, ROUNDS)
     peers = bench.nvbit_tools("instr_count_bb", "instr_count") + [NSIGHT] * bool(
@@ -33,7 +27,9 @@ def print_kernels(bench: Bench) -> None:
     # They are far too slow for so many launches.
     _, *peer_times = median_times(lambda mode: bench.run(mode, "suite", "-r", "1", *KERNELS), peers, 1)
     columns = dict(zip((mode.title for mode in MODES + peers), ratios(times + peer_times), strict=True))
-    print_ratios("Workload", times[0], columns)
+    print_heading("Workload", "Untraced, ms", *columns)
+    for name, base in times[0].items():
+        print_row(f"`{name}`", f"{base:.3f}", *(figure(column[name]) for column in columns.values()))
     print_row("Geometric mean", "", *(figure(statistics.geometric_mean(each.values())) for each in columns.values()))
 
 

@@ -5,7 +5,6 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib.util import find_spec
@@ -48,10 +47,10 @@ class Player:
         return self.bench.value(sql) / 1e6 / TURNS / STEPS_PER_TURN
 
 
-def play(bench: Bench, modes: Sequence[Mode]) -> list[Player]:
+def play(bench: Bench) -> list[Player]:
     bench.clear()
     with ExitStack() as stack:
-        players = [Player(bench, mode, index, stack) for index, mode in enumerate(modes)]
+        players = [Player(bench, mode, index, stack) for index, mode in enumerate([UNTRACED, *MODES])]
         for name in MODELS:
             for player in players * (1 + TURNS):
                 player.take_turn(name)
@@ -63,7 +62,7 @@ def print_models(bench: Bench) -> None:
     if not find_spec("torch"):
         print("The models need PyTorch, which this Python lacks.")
         return
-    untraced, timed, *counted = players = play(bench, [UNTRACED, *MODES])
+    untraced, timed, *counted = players = play(bench)
     for player in players:
         player.bench.check_whole(player.mode, player.process.returncode, player.log.read_text())
     print_heading("Time of", "Untraced, ms", *(mode.title for mode in MODES))

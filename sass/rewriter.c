@@ -8,6 +8,7 @@
 #include "common/macros.h"
 #include "sass/probe_abi.h"
 #include "sass/slot.h"
+#include "sass/usage.h"
 #include "sass/weaver.h"
 
 enum {
@@ -83,16 +84,14 @@ static int share_out_counters(struct rewriter *rewriter, struct failure *why)
     return 0;
 }
 
-/* A pointer to a __constant__ variable must be the original's, since it may be stored, or compared with one that was.
- */
+/* A pointer to a __constant__ variable must be the original's: it may be stored, or compared with one that was. */
 static void share_user_bank(struct rewriter *rewriter)
 {
     const struct cfg *cfg = rewriter->cfg;
-    const struct sass_encodings *encodings = cfg->arch->encodings;
     uint32_t shared_offset = rewriter->result->argument.bank_offset + offsetof(struct slot_argument, user_bank);
     for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++) {
-        uint32_t within = at->constant_offset - encodings->user_bank_address_offset;
-        if (at->constant_bank == 0 && within < sizeof(uint64_t))
+        int within = usage_user_bank_address_byte(cfg->arch, at);
+        if (within >= 0)
             sass_replace(&rewriter->writer, at->pc, sass_move_constant(cfg->arch, at->word, shared_offset + within));
     }
 }

@@ -22,6 +22,12 @@ bool usage_names_stack_pointer(const struct sass_instruction *instruction, bool 
     return false;
 }
 
+int usage_user_bank_address_byte(const struct sass_arch *arch, const struct sass_instruction *instruction)
+{
+    uint32_t within = instruction->constant_offset - arch->encodings->user_bank_address_offset;
+    return instruction->constant_bank == 0 && within < sizeof(uint64_t) ? (int)within : -1;
+}
+
 static bool loads_stack_top(const struct sass_arch *arch, const struct sass_instruction *instruction)
 {
     return instruction->constant_bank == 0 &&

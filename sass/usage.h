@@ -37,6 +37,9 @@ struct usage usage_survey_blocks(const struct cfg *cfg, const bool *chosen);
 /* Whether a loop reads what other threads write, as one does that waits for another kernel or for the host. */
 bool usage_may_poll(const struct cfg *cfg);
 
+/* Which byte of the address of the __constant__ variables the instruction reads from, or -1 for none. */
+int usage_user_bank_address_byte(const struct sass_arch *arch, const struct sass_instruction *instruction);
+
 /* Whether the instruction writes R1, or else whether it reads it. */
 bool usage_names_stack_pointer(const struct sass_instruction *instruction, bool written);
 

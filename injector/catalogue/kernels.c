@@ -11,7 +11,6 @@
 #include "injector/threads.h"
 #include "injector/tool.h"
 #include "injector/uplink.h"
-#include "sass/encodings.h"
 #include "sass/usage.h"
 
 enum {
@@ -42,10 +41,9 @@ static enum skip_reason check_selection(const struct kernel *kernel, struct fail
 
 static bool may_read_user_constants(const struct cfg *cfg)
 {
-    uint32_t address_offset = cfg->arch->encodings->user_bank_address_offset;
     for (const struct sass_instruction *at = cfg->instructions; at < cfg->instructions + cfg->instruction_count; at++)
         if (at->constant_bank == USER_CONSTANT_BANK || sass_calls_out(at) ||
-            (at->constant_bank == 0 && at->constant_offset - address_offset < sizeof(uint64_t)))
+            usage_user_bank_address_byte(cfg->arch, at) >= 0)
             return true;
     return false;
 }

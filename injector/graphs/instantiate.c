@@ -77,6 +77,14 @@ static int finish(struct exec *exec, struct failure *why)
     return 0;
 }
 
+/* One that went with its context may have left its handle to a new one. */
+static void forget_predecessor(CUgraphExec handle)
+{
+    struct exec *predecessor = execs_remove(handle);
+    if (predecessor)
+        exec_free(predecessor);
+}
+
 void graphs_after_instantiate(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
@@ -84,8 +92,7 @@ void graphs_after_instantiate(CUpti_CallbackId id, const CUpti_CallbackData *cal
     if (!call_succeeded(call))
         return;
     CUgraphExec handle = *((const instantiate_params *)call->functionParams)->phGraphExec;
-    /* One that went with its context may have left its handle to this one. */
-    AUTO(exec_free) struct exec *predecessor = execs_remove(handle);
+    forget_predecessor(handle);
     if (!exec)
         return;
     exec->handle = handle;
@@ -117,7 +124,7 @@ CUgraphExec graphs_instantiate(CUgraph source, uint64_t flags, struct context *c
     AUTO(exec_free) struct exec *exec = TAKE(nascent);
     if (!is_made)
         return NULL;
-    AUTO(exec_free) struct exec *predecessor = execs_remove(exec->handle);
+    forget_predecessor(exec->handle);
     if (!finish(exec, NULL) && execs_add(exec))
         return TAKE(exec)->handle;
     driver.cuGraphExecDestroy(exec->handle);

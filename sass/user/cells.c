@@ -8,6 +8,7 @@
 #include "sass/slot.h"
 #include "sass/stripe.h"
 #include "sass/transfer_code.h"
+#include "sass/usage.h"
 #include "sass/user/operands.h"
 
 #define CONSTANT_BANK SASS_FIELD(54, 5)
@@ -82,12 +83,12 @@ static void get_uniform(const struct filler *self, unsigned number)
 static void get_constant(const struct filler *self, unsigned word)
 {
     const struct sass_instruction *instruction = self->site->instruction;
-    uint32_t offset = instruction->constant_offset + word * SASS_REGISTER_BYTES;
+    uint32_t offset = instruction->constant_offset;
     /* As the rewriter has it in the instruction itself. */
-    uint32_t within = offset - self->writer->arch->encodings->user_bank_address_offset;
-    if (instruction->constant_bank == 0 && within < sizeof(uint64_t))
+    int within = usage_user_bank_address_byte(self->writer->arch, instruction);
+    if (within >= 0)
         offset = self->stage->frame->argument_offset + offsetof(struct slot_argument, user_bank) + within;
-    sass_word load = SASS_ENCODE(self->writer, OP_LOAD_CONSTANT, self->value, offset);
+    sass_word load = SASS_ENCODE(self->writer, OP_LOAD_CONSTANT, self->value, offset + word * SASS_REGISTER_BYTES);
     sass_append(self->writer, sass_set(load, CONSTANT_BANK, instruction->constant_bank));
 }
 
