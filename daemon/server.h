@@ -21,6 +21,7 @@ struct server {
     struct accounts accounts;
     struct service service;
     struct peer *peers;
+    struct applicant *applicants; /* See admission.c. */
     struct registry registry;
 
     /* Runs while a session or the daemon is waiting to end. */

@@ -10,38 +10,44 @@
 
 #define SUBORDINATES_PATH "/etc/subuid"
 
-/* The ids of a user who is gone still count as one user's. */
-static uid_t owner_id(const char *name, uid_t first_id)
-{
-    uint64_t number = 0;
-    if (number_parse(&number, name, 0, NULL) == 0 && number < (uid_t)-1)
-        return number;
-    const struct passwd *user = getpwnam(name);
-    return user ? user->pw_uid : first_id;
-}
-
 /* A line is NAME:FIRST:COUNT. */
-static uid_t owner_by_line(char *line, uid_t uid)
+static bool line_gives(char *line, uid_t uid, struct subordinate_range *out)
 {
     const char *name = strsep(&line, ":"), *first = strsep(&line, ":"), *count = strsep(&line, "\r\n");
     uint64_t first_id = 0, id_count = 0;
     if (!count || *name == '#' || number_parse(&first_id, first, 0, NULL) != 0 ||
         number_parse(&id_count, count, 0, NULL) != 0 || uid < first_id || uid - first_id >= id_count)
-        return uid;
-    /* A directory's users often have ids that the default ranges overlap. */
-    return getpwuid(uid) ? uid : owner_id(name, first_id);
+        return false;
+    out->first_id = first_id;
+    snprintf(out->owner_name, sizeof out->owner_name, "%s", name);
+    return true;
 }
 
-uid_t subordinates_find_owner(uid_t uid)
+bool subordinates_find_range(uid_t uid, struct subordinate_range *out)
 {
     FILE *file = fopen(SUBORDINATES_PATH, "re");
     if (!file)
-        return uid;
+        return false;
     AUTO(free) char *line = NULL;
     size_t capacity = 0;
-    uid_t owner = uid;
-    while (owner == uid && getline(&line, &capacity, file) > 0)
-        owner = owner_by_line(line, uid);
+    bool is_found = false;
+    while (!is_found && getline(&line, &capacity, file) > 0)
+        is_found = line_gives(line, uid, out);
     fclose(file);
-    return owner;
+    return is_found;
+}
+
+uid_t subordinates_find_owner(uid_t uid, const struct subordinate_range *range)
+{
+    char strings[4096];
+    struct passwd entry, *found = NULL;
+    /* A directory's users often have ids that the default ranges overlap. */
+    if (getpwuid_r(uid, &entry, strings, sizeof strings, &found) == 0 && found)
+        return uid;
+    uint64_t number = 0;
+    if (number_parse(&number, range->owner_name, 0, NULL) == 0 && number < (uid_t)-1)
+        return number;
+    /* The ids of a user who is gone still count as one user's. */
+    getpwnam_r(range->owner_name, &entry, strings, sizeof strings, &found);
+    return found ? found->pw_uid : range->first_id;
 }

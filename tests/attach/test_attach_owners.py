@@ -1,8 +1,11 @@
 """With real user ids: a process is its owner's and root's alone, whatever client asks."""
 
 import copy
+import fcntl
 import os
+import shlex
 import shutil
+import signal
 import struct
 import subprocess
 from contextlib import contextmanager
@@ -124,11 +127,10 @@ def test_an_older_connection_cannot_take_the_pid_of_a_registered_process(node):
     assert [listed["uid"] for listed in root.ask({"list_request": {}}, "listing")["processes"]] == [ALICE]
 
 
-def test_subordinate_ids_share_their_owners_database_and_limits(node):
-    """The daemon has a mount namespace of its own, where the test's file stands for /etc/subuid."""
-    ranges = node.daemons.folder / "subuid"
-    ranges.write_text(f"# containers\n{ALICE}:65000:1000\r\nnonsense\ngone-user:200000:10\n")
-    prefix = ["unshare", "--mount", "sh", "-ec", 'mount --bind "$0" /etc/subuid; exec "$@"', ranges]
+def serve_with_files(node, **files):
+    """The daemon has a mount namespace of its own, where the test's files stand for those of /etc."""
+    mounts = "".join(f"mount --bind {shlex.quote(str(path))} /etc/{name}; " for name, path in files.items())
+    prefix = ["unshare", "--mount", "sh", "-ec", mounts + 'exec "$@"', "sh"]
     if subprocess.run([*prefix, "true"], capture_output=True).returncode:
         pytest.skip("needs /etc/subuid and a mount namespace")
     service = node.daemons.service("connections = 3", prefix=prefix)
@@ -137,9 +139,33 @@ def test_subordinate_ids_share_their_owners_database_and_limits(node):
         with acting_as(uid):
             return service.connect()
 
-    def owner(client):
-        return int(Path(client.ask(messages.HELLO, "welcome")["database_path"]).parent.name)
+    return connect
 
+
+def owner(client):
+    return int(Path(client.ask(messages.HELLO, "welcome")["database_path"]).parent.name)
+
+
+def test_a_slow_directory_holds_up_only_subordinate_ids(node):
+    """A lookup waits in open() for as long as the test has a lease on the file."""
+    ranges, users = node.daemons.folder / "subuid", node.daemons.folder / "passwd"
+    ranges.write_text("alice:65000:1000\n")
+    users.write_text(f"alice:x:{ALICE}:{ALICE}::/:/bin/sh\n")
+    connect = serve_with_files(node, subuid=ranges, passwd=users)
+    with users.open() as lease:
+        fcntl.fcntl(lease, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(lease, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        waiting = [connect(uid) for uid in (65000, 65001, 65002)]
+        wait_until(lambda: fcntl.fcntl(lease, fcntl.F_GETLEASE) != fcntl.F_WRLCK)
+        assert "you have 3 connections" in connect(65003).refusal(messages.HELLO)
+        assert owner(connect(BOB)) == BOB
+    assert [owner(client) for client in waiting] == [ALICE] * 3
+
+
+def test_subordinate_ids_share_their_owners_database_and_limits(node):
+    ranges = node.daemons.folder / "subuid"
+    ranges.write_text(f"# containers\n{ALICE}:65000:1000\r\nnonsense\ngone-user:200000:10\n")
+    connect = serve_with_files(node, subuid=ranges)
     clients = [connect(uid) for uid in (ALICE, 65000, 65999)]
     assert [owner(client) for client in clients] == [ALICE] * 3
     assert "you have 3 connections" in connect(65001).refusal(messages.HELLO)
