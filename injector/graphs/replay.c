@@ -8,14 +8,19 @@
 
 /* This thread's replay, from one hook to the other. */
 static _Thread_local struct replay {
-    struct exec *locked;     /* The program's. */
-    struct exec *understudy; /* NULL unless it is launched in the other's place. */
-    struct exec *exec;       /* The one that is launched. NULL unless it is traced. */
+    struct exec *locked; /* The program's. */
+    struct exec *exec;   /* The one that is launched: that, or its understudy. NULL unless it is traced. */
+    bool is_handed_over; /* See understudy_hand_over. */
     CUstream stream;
     struct plan *plans;       /* By kernel_index. One without a function has no launch. */
     struct context *contexts; /* The newest that there was. */
     struct context *stream_context;
 } current;
+
+static bool launches_understudy(void)
+{
+    return current.exec && current.exec != current.locked;
+}
 
 static struct node *first_kernel_from(struct node *node)
 {
@@ -94,8 +99,7 @@ static void prepare_replay(struct exec *exec, uint32_t correlation_id)
         exec_restore(exec, survey_begin(&exec->survey), survey_end(&exec->survey));
         return;
     }
-    current.understudy = understudy_step_in(exec, current.stream_context);
-    current.exec = current.understudy ?: exec;
+    current.exec = understudy_step_in(exec, current.stream_context) ?: exec;
     launches_wait_for_room(exec->survey.kernel_count);
     FOR_EACH_KERNEL(node)
         if (!node->is_disabled)
@@ -115,10 +119,10 @@ void graphs_before_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
         prepare_replay(exec, call->correlationId);
     current.contexts = contexts_first();
     pass_gates(quiet_admit);
-    if (current.understudy)
-        arguments->hGraph = current.understudy->handle;
+    if (launches_understudy())
+        arguments->hGraph = current.exec->handle;
     else if (exec)
-        understudy_step_out(exec, current.stream);
+        current.is_handed_over = understudy_hand_over(exec, current.stream);
     if (current.exec)
         FOR_EACH_KERNEL(node)
             commit_node(node);
@@ -128,16 +132,16 @@ void graphs_before_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
 static void replay_originals_instead(CUresult *result)
 {
     CUresult refusal = *result;
-    bool had_twins = false;
+    bool was_changed = launches_understudy();
     FOR_EACH_KERNEL(node)
         if (current.plans[node->kernel_index].twin) {
-            had_twins = true;
+            was_changed = true;
             launches_demote(current.plans[node->kernel_index].launch.key);
             exec_restore(current.exec, node, node + 1);
         }
-    if (current.understudy)
-        understudy_step_out(current.locked, current.stream);
-    if (!(had_twins || current.understudy) || (*result = driver.cuGraphLaunch(current.locked->handle, current.stream)))
+    if (launches_understudy())
+        current.is_handed_over = understudy_hand_over(current.locked, current.stream);
+    if (!was_changed || (*result = driver.cuGraphLaunch(current.locked->handle, current.stream)))
         return;
     struct failure why;
     driver_check(refusal, "launch it with twins", &why);
@@ -161,13 +165,15 @@ void graphs_after_replay(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     (void)id;
     bool took_place = call_succeeded(call) || call_ran_into_fault(call, current.stream_context);
-    if (current.understudy && took_place)
+    if (launches_understudy() && took_place)
         understudy_note_replay(current.locked, current.stream);
     if (current.exec && !took_place)
         replay_originals_instead(call->functionReturnValue);
+    if (current.is_handed_over && call_succeeded(call))
+        understudy_step_out(current.locked);
     /* The plans name an understudy's nodes, so a graph that ran in its place gets its rows from CUPTI's records. */
     if (current.exec)
-        conclude_replay(took_place || (!current.understudy && call_succeeded(call)));
+        conclude_replay(took_place || (!launches_understudy() && call_succeeded(call)));
     pass_gates(quiet_leave);
     free(current.plans);
     exec_unlock(current.locked);

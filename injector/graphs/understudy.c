@@ -42,7 +42,7 @@ static CUgraphExec make(struct exec *exec)
     return handle;
 }
 
-/* Waiting for the context also puts its first replay after the exec's last. */
+/* The wait puts its next replay after the exec's last, and comes first so that a capture sees no call of ours. */
 static void switch_on(struct exec *exec)
 {
     struct understudy *understudy = &exec->understudy;
@@ -72,16 +72,21 @@ struct exec *understudy_step_in(struct exec *exec, const struct context *stream_
     return understudy->is_on ? execs_find(understudy->handle) : NULL;
 }
 
+bool understudy_hand_over(const struct exec *exec, CUstream stream)
+{
+    const struct understudy *understudy = &exec->understudy;
+    return understudy->is_on && !understudy->context->is_destroyed && stream_is_live(stream) &&
+           !driver.cuStreamWaitEvent(stream, understudy->last_replay, 0);
+}
+
 void understudy_note_replay(const struct exec *exec, CUstream stream)
 {
     driver.cuEventRecord(exec->understudy.last_replay, stream);
 }
 
-void understudy_step_out(struct exec *exec, CUstream stream)
+void understudy_step_out(struct exec *exec)
 {
-    struct understudy *understudy = &exec->understudy;
-    if (understudy->is_on && !understudy->context->is_destroyed && stream_is_live(stream))
-        understudy->is_on = driver.cuStreamWaitEvent(stream, understudy->last_replay, 0) != CUDA_SUCCESS;
+    exec->understudy.is_on = false;
 }
 
 static void dismiss(struct understudy *understudy)
@@ -101,7 +106,6 @@ void understudy_release(struct exec *exec)
         return;
     dismiss(understudy);
     driver.cuGraphDestroy(TAKE(understudy->blueprint));
-    understudy->is_outdated = true;
 }
 
 static bool has_understudy(struct exec *exec, const void *context)

@@ -26,8 +26,12 @@ void understudy_keep_blueprint(struct exec *exec);
 struct exec *understudy_step_in(struct exec *exec, const struct context *stream_context);
 void understudy_note_replay(const struct exec *exec, CUstream stream);
 
-/* Before the exec replays itself. Its replays run in order, whatever their streams. */
-void understudy_step_out(struct exec *exec, CUstream stream);
+/*
+ * Before the exec replays itself, since its replays run in order whatever their streams. If this returns true and that
+ * replay takes place, the understudy steps out. One that is refused may be tried again on another stream.
+ */
+bool understudy_hand_over(const struct exec *exec, CUstream stream);
+void understudy_step_out(struct exec *exec);
 
 /* Before the program destroys the exec. */
 void understudy_release(struct exec *exec);

@@ -28,6 +28,7 @@ class Quirk(IntFlag):
     TWINS_HANG = 128
     MEMORY_IS_FULL = 256
     REFUSES_CHANGED_GRAPHS = 512
+    REFUSES_GRAPHS = 1024
 
     @property
     def step(self):

@@ -64,14 +64,14 @@ class Program:
         names = [path.read_text().strip() for path in Path(f"/proc/{self.pid}/task").glob("*/comm")]
         return [name for name in names if name.startswith("gputrace")]
 
-    def finish(self):
+    def finish(self, errors=0):
         """It must have done just what it does alone, and `holdings` must have shown nothing of ours."""
         print(file=self.job.stdin, flush=True)
         self.output += self.job.stdout.read()
         result = User.finish(self.job)
         result.stdout = self.output
         assert result.stderr == ""
-        self.lab.assert_unchanged(result, self.steps)
+        self.lab.assert_unchanged(result, self.steps, errors)
 
 
 def of_each_session(lab, column):
@@ -125,12 +125,13 @@ def test_a_paused_program_s_graph_is_traced_and_restored_each_time(lab):
     assert lab.rows(CAUSES) == []
 
 
-def test_a_paused_program_s_graph_replays_itself_after_an_update_and_in_order(lab):
+@pytest.mark.parametrize("refused", [[], [Quirk.REFUSES_GRAPHS.step, "launch_graph stream=3", Quirk.NONE.step]])
+def test_a_paused_program_s_graph_replays_itself_after_an_update_and_in_order(lab, refused):
     graph = [step.replace("trips=5", "trips=5 action=nap") for step in GRAPH]
-    steps = ["create_stream stream=2", "pause", REPLAY, "change_graph", "launch_graph stream=2", "sync", "pause"]
-    program = Program(lab, "paused", *graph, *steps)
+    steps = ["pause", REPLAY, "change_graph", *refused, "launch_graph stream=2", "sync", "pause"]
+    program = Program(lab, "paused", *graph, "create_stream stream=2", "create_stream stream=3", *steps)
     program.trace_to_next_pause()
-    program.finish()
+    program.finish(errors=bool(refused))
     first, second = lab.rows("SELECT graph_launch, start_ns, end_ns FROM launches WHERE instrumented ORDER BY seq")
     assert (first[0], second[0]) == (0, 1)
     assert first[2] <= second[1]

@@ -37,6 +37,7 @@ enum quirk {
     QUIRK_TWINS_HANG = 1 << 7,
     QUIRK_MEMORY_IS_FULL = 1 << 8,
     QUIRK_REFUSES_CHANGED_GRAPHS = 1 << 9,
+    QUIRK_REFUSES_GRAPHS = 1 << 10,
 };
 
 extern _Atomic unsigned double_quirks;

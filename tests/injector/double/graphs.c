@@ -166,7 +166,8 @@ API(cuGraphLaunch, (CUgraphExec executable, CUstream stream), executable, stream
     CUgraph graph = &in->hGraph->clone;
     if (graph->is_destroyed || (updated && updated != in->hGraph))
         double_report_misuse("a destroyed or outdated graph was launched");
-    if (in->hGraph->is_changed && (double_quirks & QUIRK_REFUSES_CHANGED_GRAPHS))
+    if ((double_quirks & QUIRK_REFUSES_GRAPHS) ||
+        (in->hGraph->is_changed && (double_quirks & QUIRK_REFUSES_CHANGED_GRAPHS)))
         return CUDA_ERROR_OUT_OF_MEMORY;
     CUresult result = CUDA_SUCCESS;
     for (CUgraphNode node = graph->nodes; node < graph->nodes + graph->count && !result; node++) {
