@@ -22,6 +22,7 @@ struct cfg {
     uint32_t block_count;
     uint32_t *edges;
     uint32_t edge_count;
+    bool may_recurse;
 };
 
 /*

@@ -68,8 +68,11 @@ static int measure_recursion(struct cfg *cfg, const struct scratch *scratch, uin
                     (struct graph_edge){ block->routine, cfg->blocks[block->successors[j]].routine };
     }
     int err = graph_find_loops(&graph, scratch->depths, scratch->ranks);
-    for (uint32_t i = 0; !err && i < cfg->block_count; i++)
-        cfg->blocks[i].loop_depth += scratch->depths[cfg->blocks[i].routine] > 0;
+    for (uint32_t i = 0; !err && i < cfg->block_count; i++) {
+        bool recurses = scratch->depths[cfg->blocks[i].routine] > 0;
+        cfg->blocks[i].loop_depth += recurses;
+        cfg->may_recurse |= recurses;
+    }
     return err;
 }
 

@@ -7,6 +7,7 @@
 #include "common/demangle.h"
 #include "injector/catalogue/line_tables.h"
 #include "injector/catalogue/wire_code.h"
+#include "injector/diagnostics.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
 #include "injector/tool.h"
@@ -64,6 +65,10 @@ static enum skip_reason decode(struct kernel *kernel, const struct cubin *cubin,
     if (measures_find(cfg, &settings.selection, user_counters, &kernel->measures) ||
         wire_code_build(code, cfg, function->code, &kernel->measures))
         return SKIP(why, SKIP_LOAD_FAILED, "out of memory");
+    diagnostics_add(DIAGNOSTIC(WARNING, .cause = "recursion", .count = cfg->may_recurse),
+                    "%.200s may recurse, which can go wrong in a slowed kernel while other processes use the GPU; "
+                    "trace it on a GPU of its own, or leave it out with --kernel",
+                    kernel->name);
     return SKIP_NONE;
 }
 

@@ -16,6 +16,7 @@ from agreement import assert_agrees
 TIERS = ["uniform", "spare", "spill"]
 TIMEOUT_S = 100
 MODELS = Path(__file__).parents[2] / "bench" / "models.py"
+GAPS = "diagnostics WHERE cause != 'recursion'"
 BLIND_SPOTS = ["accesses_not_decoded", "calls_not_traced", "instructions_not_probed"]
 # With the collectors `all`, these options turn on all that there is.
 EVERYTHING = ["--guards", "--timestamps"]
@@ -74,7 +75,7 @@ class Trace:
         return [tuple(int(cell) if cell.isdigit() else cell for cell in row) for row in rows]
 
     def causes(self):
-        return dict(self.rows("SELECT cause, sum(count) FROM diagnostics GROUP BY 1"))
+        return dict(self.rows(f"SELECT cause, sum(count) FROM {GAPS} GROUP BY 1"))
 
     def counts_of(self, opcode):
         """The warp and thread count of the opcode in each launch that has it."""
@@ -87,7 +88,7 @@ class Trace:
 
     def assert_whole(self, allowed=()):
         assert self.process.returncode == 0, self.process.stderr
-        assert [row for row in self.rows("SELECT cause, message FROM diagnostics") if row[0] not in allowed] == []
+        assert [row for row in self.rows(f"SELECT cause, message FROM {GAPS}") if row[0] not in allowed] == []
         assert self.rows("SELECT state FROM sessions") == [("complete",)]
         assert self.rows("SELECT DISTINCT instrumented FROM launches") == [(1,)]
 

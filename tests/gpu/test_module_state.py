@@ -68,6 +68,7 @@ def test_twins_share_their_modules_state(lab, program):
         assert trace.causes().keys() <= {*BLIND_SPOTS, "module_state"}, diagnostics
         callers = {message.split()[0] for message in messages(trace, "calls_not_traced")}
         assert callers == CALL_THE_DRIVER | (CALL_BY_POINTER if has_addresses else set())
+        assert [message.split()[0] for message in messages(trace, "recursion")] == ["recurse"]
 
 
 @pytest.mark.parametrize("program", ["module_state", "module_state_linked"])

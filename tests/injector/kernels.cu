@@ -36,6 +36,16 @@ extern "C" __global__ void stateful(int *out, int trips, char action)
     store(out, trips, action, atomicAdd(&total, trips) * scale[trips % 4] + offset);
 }
 
+static __device__ __noinline__ int descend(int depth)
+{
+    return depth ? __brev(descend(depth - 1)) : threadIdx.x;
+}
+
+extern "C" __global__ void recursive(int *out, int trips, char action)
+{
+    store(out, trips, action, descend(trips));
+}
+
 namespace space
 {
 __global__ void mangled(int *out, int trips, char action)

@@ -97,3 +97,16 @@ def test_an_unreadable_module_does_not_get_anothers_code(lab, code):
     lookalike = ["library code=1 file=second.cubin", *load_unseen(1)]
     lab.trace(*lookalike, Quirk.GARBLES_CUBINS.step, code, "launch", "sync")
     lab.assert_outcome(["no_code"], no_code=1)
+
+
+def test_the_summary_names_a_kernel_that_recurses_once(lab):
+    result = lab.trace("module", "launch", "launch kernel=recursive times=2", "sync")
+    lab.assert_outcome([None] * 3, recursion=1)
+    assert "recursive may recurse" in result.stderr
+
+
+@pytest.mark.parametrize("options", [{"collect": "timeline"}, {"options": ["--kernel", "plain"]}])
+def test_recursion_is_no_concern_in_a_kernel_that_is_left_alone(lab, options):
+    lab.trace("module", "launch", "launch kernel=recursive", "sync", **options)
+    assert lab.rows("SELECT count(*) FROM launches") == [(2,)]
+    assert "recursion" not in lab.column("SELECT cause FROM diagnostics")
