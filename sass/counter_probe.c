@@ -197,7 +197,7 @@ static void flush_pair(const struct counter_probe *probe, struct sass_writer *wr
     clear_uniform_pair(writer, pair);
     SASS_EMIT(writer, OP_TEST_OR_AND, probe->loan.predicate, r + AMOUNT, r + AMOUNT + 1, leader);
     SASS_EMIT(writer, OP_ADD_TO_GLOBAL, r + STRIPE, offset, r + AMOUNT);
-    sass_guard_last(writer, (struct sass_predicate){ .index = probe->loan.predicate });
+    sass_guard_last(writer, sass_when(probe->loan.predicate));
     sass_wait(writer);
 }
 

@@ -87,7 +87,7 @@ enum sass_special {
 enum {
     SASS_OP_OPERANDS = 5,
     SASS_STACK_POINTER = 1,
-    /* Cycles after which any ordinary instruction's result can be used in any way, even as a guard. */
+    /* Cycles after which a result with no scoreboard can be used in any way, unless it is a double or a matrix. */
     SASS_LONGEST_LATENCY = 13,
 };
 

@@ -3,6 +3,11 @@
 
 #include "common/macros.h"
 
+enum {
+    /* How many instructions may pass before a kept operand is used. Up to 14 were seen in cuBLAS. */
+    REUSE_REACH = 24,
+};
+
 static struct relocation_place *place_of(const struct relocator *relocator, uint32_t pc)
 {
     return &relocator->places[pc / SASS_WORD_BYTES];
@@ -48,15 +53,21 @@ bool relocator_is_followed(const struct relocator *relocator, const struct sass_
     return place_of(relocator, instruction->pc)->pc + SASS_WORD_BYTES != sass_here(relocator->writer);
 }
 
+/* A probe may write a register whose old value is kept for reuse. */
+static void drop_kept_operands(const struct relocator *relocator, uint32_t end_pc)
+{
+    for (uint32_t pc = end_pc - MIN(end_pc, REUSE_REACH * SASS_WORD_BYTES); pc < end_pc; pc += SASS_WORD_BYTES)
+        sass_patch(relocator->writer, place_of(relocator, pc)->pc, SASS_REUSE, 0);
+}
+
 void relocator_move(const struct relocator *relocator, const struct sass_instruction *instruction, sass_word word)
 {
     struct sass_writer *writer = relocator->writer;
     /* A probe's last wait must not fall to an instruction of the kernel's, which might be one that cannot wait. */
     if (writer->wait_mask)
         sass_pause(writer, 1);
-    /* An operand kept for reuse would not survive a probe. */
     if (instruction->pc && relocator_is_followed(relocator, instruction - 1))
-        sass_patch(writer, place_of(relocator, instruction[-1].pc)->pc, SASS_REUSE, 0);
+        drop_kept_operands(relocator, instruction->pc);
     uint32_t pc = place_of(relocator, instruction->pc)->pc = sass_here(writer);
     if (instruction->has_target)
         word = sass_retarget(writer->arch, word, pc, instruction->target);
@@ -80,6 +91,7 @@ static void shorten_jump(const struct relocator *relocator, const struct sass_in
 void relocator_finish(const struct relocator *relocator)
 {
     const struct cfg *cfg = relocator->cfg;
+    /* Whatever runs past the last instruction, as after a trap, comes where it would have. */
     sass_jump(relocator->writer, OP_BRANCH, cfg->instruction_count * SASS_WORD_BYTES);
     for (uint32_t i = 0; i < cfg->instruction_count; i++)
         shorten_jump(relocator, &cfg->instructions[i]);

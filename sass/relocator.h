@@ -1,6 +1,6 @@
 /*
- * Copies a kernel's instructions, in order, to the end of its section. Each leaves a branch to its copy behind, since
- * return addresses and jump tables are plain numbers.
+ * Copies a kernel's instructions, in order, to the end of its section. Each that control can come to leaves a branch
+ * to its copy behind, since return addresses and jump tables are plain numbers.
  */
 #pragma once
 

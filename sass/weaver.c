@@ -104,7 +104,7 @@ static sass_word expose_results(const struct sass_writer *writer, const struct s
 /* It keeps its waits, its stall and any relocation. */
 static sass_word never_run(sass_word word)
 {
-    return sass_set(sass_set(word, SASS_GUARD, SASS_PT), SASS_GUARD_NEGATED, true);
+    return sass_set(sass_set(sass_set(word, SASS_REUSE, 0), SASS_GUARD, SASS_PT), SASS_GUARD_NEGATED, true);
 }
 
 /* Probes need an aligned stack, and the kernel is about to round it down at least as far. */

@@ -1,5 +1,6 @@
 """Takes a twin apart, by comparing its listing with the original's. Places in the code are indices of instructions."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
@@ -201,6 +202,11 @@ def with_shared_bank(twin, text):
     return text
 
 
+def next_to_name(twin, index, register):
+    later = range(index + 1, len(twin.original))
+    return next((at for at in later if re.search(rf"\b{register}\b", twin.original[at].text)), index + 1)
+
+
 def check_instructions(twin):
     """Each of the original's is in one stretch, and does there what it did."""
     assert twin.places == sorted(twin.places) and twin.places[0] >= twin.probe.stop
@@ -218,8 +224,10 @@ def check_instructions(twin):
         assert not old.waits & ~new.waits, f"{where} lost a wait"
         assert old.write_scoreboard in (0, new.write_scoreboard), f"{where} lost a scoreboard"
         assert old.read_scoreboard in (0, new.read_scoreboard), f"{where} lost a scoreboard"
-        is_followed_as_before = twin.places[index + 1 : index + 2] == [place + 1]
-        assert new.reuse in (0, old.reuse * is_followed_as_before), f"{where} keeps an operand across a probe"
+        assert new.reuse in (0, old.reuse), f"{where} keeps another operand"
+        if new.reuse:
+            user = max((next_to_name(twin, index, register) for register in old.kept), default=index + 1)
+            assert twin.places[user] - place == user - index, f"{where} keeps an operand across a probe"
 
 
 def check_jumps(twin):

@@ -46,6 +46,7 @@ class Instruction:
         self.read_scoreboard = 1 << (word >> 113 & 7) & ALL_SCOREBOARDS
         self.waits = word >> 116 & ALL_SCOREBOARDS
         self.reuse = word >> 122 & 15
+        self.kept = re.findall(r"\b(R\d+)\|?\.reuse", text)
 
     def __repr__(self):
         return self.text
