@@ -12,7 +12,7 @@ enum {
 
 size_t stack_limit_as_seen(const struct context *context, size_t limit)
 {
-    return limit == context->stack_limit ? context->program_stack_limit : limit;
+    return context->stack_limit && limit == context->stack_limit ? context->program_stack_limit : limit;
 }
 
 struct room {

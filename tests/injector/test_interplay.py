@@ -64,6 +64,11 @@ def test_the_program_may_set_the_very_stack_limit_that_we_had(lab):
     assert trace_with_spills(lab, *steps) == [0, 256, 256]
 
 
+def test_the_program_may_set_no_stack_after_we_raised_the_limit(lab):
+    steps = ["set_stack bytes=8", "launch", "stack", "set_stack bytes=0", "stack", "sync"]
+    assert trace_with_spills(lab, *steps) == [8, 0]
+
+
 def test_a_stack_limit_that_is_set_while_we_wait_to_raise_it_is_kept(lab):
     busy = ["launch", "sync", "set_stack bytes=0", "launch kernel=other action=nap"]
     assert trace_with_spills(lab, *busy, "set_stack bytes=65536 after_ms=20 &", "launch", "join", "stack") == [65536]
