@@ -55,6 +55,11 @@ static void answer(enum settling settling, const struct context *context)
         uplink_checkpoint(settling == SETTLE_FOR_ABORT ? SIGABRT : 0);
     if (ends_trace(settling))
         collector.is_running = false;
+    /* A launch that came during the checkpoint has left its report to us. */
+    if (settling == SETTLE_FOR_EXIT) {
+        diagnostics_send();
+        uplink_flush();
+    }
 }
 
 static void *collect(void *unused)

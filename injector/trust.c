@@ -40,10 +40,9 @@ static bool is_reserved_for(uid_t listener, char *path)
 static bool has_trusted_listener(int fd, const char *path)
 {
     struct ucred listener;
-    socklen_t size = sizeof listener;
     struct sockaddr_un copy = { 0 };
     strncpy(copy.sun_path, path, sizeof copy.sun_path - 1);
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &listener, &size) == 0 &&
+    return socket_peer(fd, &listener) == 0 &&
            (is_trusted(listener.uid) || is_reserved_for(listener.uid, copy.sun_path));
 }
 
