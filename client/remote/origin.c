@@ -95,7 +95,7 @@ static int check_home(const char *home, struct failure *why)
 /* A reader that goes away must not strand the traces on the nodes. */
 static int watch_signals(bool awaits_traces)
 {
-    static const int WATCHED[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
+    static const int WATCHED[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGCHLD };
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < LENGTH_OF(WATCHED); i++)
@@ -103,8 +103,8 @@ static int watch_signals(bool awaits_traces)
             sigaddset(&signals, WATCHED[i]);
         else
             signal(WATCHED[i], SIG_IGN); /* As under nohup. */
-    if (awaits_traces)
-        sigaddset(&signals, SIGPIPE);
+    if (!awaits_traces)
+        sigdelset(&signals, SIGPIPE);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }

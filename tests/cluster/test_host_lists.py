@@ -1,5 +1,7 @@
 """Which hosts --host means, and how many it reaches at once. A script stands in for ssh."""
 
+import os
+
 import pytest
 from client.user import assert_refused
 
@@ -61,6 +63,17 @@ def test_no_more_than_the_fanout_run_at_once(reach):
 def test_an_option_after_the_program_s_name_is_the_program_s(reach):
     result, log = reach("run", "echo", "--host", "n1")
     assert (result.stdout, log) == ("--host n1\n", [])
+
+
+def test_a_reader_that_goes_away_interrupts_nothing_where_sigpipe_is_ignored(user, folder):
+    (folder / "ssh").write_text('while [ "$1" != -- ]; do shift; done; exec sh -c "$3"')
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = ["run", "--host", "n1", "--db", "gputrace.db", "sh", "-c", "echo unread; sleep 1; exit 3"]
+    # Python ignores SIGPIPE.
+    result = user(*words, env={"GPUTRACE_SSH": f"sh {folder}/ssh"}, stdout=writer, restore_signals=False)
+    os.close(writer)
+    assert (result.returncode, user.stored("SELECT exit_status, signal FROM sessions")) == (3, [(3, None)])
 
 
 @pytest.mark.parametrize(
