@@ -49,6 +49,14 @@ char *path_pattern_expand(const char *pattern, const char *source)
     return cli_allocated(path);
 }
 
+bool path_pattern_tells_nodes_apart(const char *pattern)
+{
+    for (; *pattern; pattern += starts_with(pattern, "%%") ? 2 : 1)
+        if (starts_with(pattern, "%h") || starts_with(pattern, "%q{"))
+            return true;
+    return false;
+}
+
 char *path_pattern_escape(const char *path)
 {
     char *pattern = cli_allocated(calloc(strlen(path) + 1, 2));

@@ -59,7 +59,7 @@ static void check_output_of_nodes(const struct arguments *arguments)
     size_t count = arguments->location.nodes.hosts.count;
     if (count && !path && arguments->format && arguments->format->example_file)
         cli_misuse("with --host, name a file on each node, as in -o %%h-%s", arguments->format->example_file);
-    if (count > 1 && path && !strchr(path, '%'))
+    if (count > 1 && path && !path_pattern_tells_nodes_apart(path))
         cli_misuse("-o: nodes that share a folder would overwrite each other's export; put %%h in its name");
 }
 

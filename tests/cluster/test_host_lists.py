@@ -88,3 +88,16 @@ def test_a_reader_that_goes_away_interrupts_nothing_where_sigpipe_is_ignored(use
 )
 def test_misuse_is_refused(reach, words, status, phrase):
     assert_refused(reach(*words.split())[0], status, phrase)
+
+
+@pytest.mark.parametrize("name", ["top10%.out", "%%h.out", "%q.out", "%p.out"])
+def test_an_export_whose_name_nodes_can_share_is_refused(reach, name):
+    result, log = reach("export", "--format", "perfetto", "--host", "n1,n2", "-o", name)
+    assert_refused(result, 2, "overwrite", "%h")
+    assert log == []
+
+
+@pytest.mark.parametrize("name", ["%h.out", "top10%%%h.out", "10%-%q{NODE}.out"])
+def test_an_export_that_is_named_for_its_node_reaches_each(reach, name):
+    _, log = reach("export", "--format", "perfetto", "--host", "n1,n2", "--fanout", "1", "-o", name)
+    assert log[::2] == ["n1", "n2"]
