@@ -123,21 +123,26 @@ static const char *skip_token(const char *sql)
     return sql + 1;
 }
 
+/* Unicode's white space outside ASCII, the zero-width space and the word joiner. */
+static bool is_unusual_space(uint32_t code)
+{
+    return code == 0x85 || code == 0xa0 || code == 0x1680 || (code >= 0x2000 && code <= 0x200b) || code == 0x2028 ||
+           code == 0x2029 || code == 0x202f || code == 0x205f || code == 0x2060 || code == 0x3000;
+}
+
 /* They come with SQL that is pasted from a web page. SQLite takes them for letters, so a clause can become an alias. */
 static int check_spaces(const char *sql, struct failure *why)
 {
-    static const char *const SPACES[] = { "\u00a0", "\u2002", "\u2003", "\u2009", "\u200b", "\u202f", "\u3000" };
-    for (const char *next = sql; *next; next = skip_token(next))
-        for (size_t i = 0; i < LENGTH_OF(SPACES); i++)
-            if (starts_with(next, SPACES[i])) {
-                int line = 1;
-                for (const char *before = sql; before < next; before++)
-                    line += *before == '\n';
-                return FAIL(why, -EINVAL,
-                            "bad SQL: line %d has a no-break space or the like, U+%04X; type its spaces again", line,
-                            utf8_code_point(next));
-            }
-    return 0;
+    const char *next = sql;
+    while (*next && !is_unusual_space(utf8_code_point(next)))
+        next = skip_token(next);
+    if (!*next)
+        return 0;
+    int line = 1;
+    for (const char *before = sql; before < next; before++)
+        line += *before == '\n';
+    return FAIL(why, -EINVAL, "bad SQL: line %d has a no-break space or the like, U+%04X; type its spaces again", line,
+                utf8_code_point(next));
 }
 
 int script_check(sqlite3 *db, const char *sql, bool *reads_sass, struct failure *why)
