@@ -228,7 +228,7 @@ int database_open_for_reading(const char *path, sqlite3 **out, struct failure *w
     if (!err)
         err = check_header(db, path, &is_empty, why);
     if (!err && is_empty)
-        err = FAIL(why, -EINVAL, "%s is empty, not a gputrace database; record into it with `gputrace run`", path);
+        err = FAIL(why, -ENODATA, "%s is empty, not a gputrace database; record into it with `gputrace run`", path);
     if (err)
         return err;
     err = prepare_for_reading(db, path, why);

@@ -19,7 +19,7 @@
 /* Creates the file if it is missing or empty, and brings an older format up to date. */
 int database_open_for_writing(const char *path, sqlite3 **out, struct failure *why);
 
-/* Read-only, with the tables that decode chunks and counts. */
+/* Read-only, with the tables that decode chunks and counts. Returns -ENODATA for a file that has no tables yet. */
 int database_open_for_reading(const char *path, sqlite3 **out, struct failure *why);
 
 /* Whether database_open_for_writing would take the file, if there is one. It takes no lock, and starts no log. */

@@ -172,6 +172,9 @@ static int look(struct activity *activity, const char *path, bool is_rank, struc
 int activity_look(struct activity *activity, const char *path, bool is_rank, struct failure *why)
 {
     int err = look(activity, path, is_rank, why);
+    /* A run's new file has no tables at first. */
+    if (err == -ENODATA)
+        return 0;
     return err && is_rank && access(path, F_OK) != 0 ? 0 : err;
 }
 

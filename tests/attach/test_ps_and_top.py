@@ -7,7 +7,7 @@ import select
 
 import pytest
 from client.user import cells
-from daemon.harness import PATIENCE_S
+from daemon.harness import PATIENCE_S, query
 
 from daemon import messages
 
@@ -99,3 +99,11 @@ def test_top_says_when_nothing_runs(node, has_database):
     result = node.user("top", "--interval", "1ms", "--format", "json")
     assert (result.returncode, json.loads(result.stdout)) == (0, [])
     assert "nothing is being traced" in result.stderr
+
+
+@pytest.mark.parametrize("first_write", ["SELECT 1", "PRAGMA auto_vacuum = INCREMENTAL"], ids=["no bytes", "one page"])
+def test_top_passes_over_a_database_that_a_run_is_just_creating(node, first_write):
+    query(node.user.database, first_write)
+    assert node.user.database.exists()
+    result = node.user("top", "--interval", "1ms", "--format", "json")
+    assert (result.returncode, "nothing is being traced" in result.stderr) == (0, True), result.stderr
