@@ -79,25 +79,6 @@ static void link_capture_hang_up(const struct link *link)
     capture_writer_add(link->relay->writer, (struct capture_event){ .connection = link->connection });
 }
 
-/* Returns false once the process has no more to say, or the daemon takes no more. */
-static bool link_pass_request(struct link *link)
-{
-    struct buffer *unframed = &link->unframed;
-    uint8_t *fresh = cli_allocated(buffer_reserve(unframed, READ_BYTES));
-    ssize_t size = read(link->process_fd, fresh, READ_BYTES);
-    if (size <= 0 && link->connection)
-        link_capture_hang_up(link);
-    if (size <= 0 || socket_send_bytes(link->daemon_fd, (struct bytes){ fresh, (size_t)size }, NO_TIMEOUT, NULL) != 0)
-        return false;
-    struct bytes rest = { unframed->data, unframed->size + (size_t)size };
-    for (struct bytes payload; frame_take(&rest, &payload) == 1;)
-        link_capture(link, payload);
-    if (rest.data != unframed->data)
-        memmove(unframed->data, rest.data, rest.size);
-    unframed->size = rest.size;
-    return true;
-}
-
 /* Returns false once the daemon has hung up. A process that has gone misses its answer, and is still read. */
 static bool link_pass_answer(const struct link *link)
 {
@@ -106,6 +87,39 @@ static bool link_pass_answer(const struct link *link)
     if (size > 0)
         socket_send_bytes(link->process_fd, (struct bytes){ answer, (size_t)size }, CONNECT_TIMEOUT_MS, NULL);
     return size > 0;
+}
+
+/* A daemon that holds us back says so meanwhile, and a process that did not hear it would take it for frozen. */
+static bool link_send_to_daemon(const struct link *link, struct bytes rest)
+{
+    while (rest.size) {
+        struct pollfd daemon = { .fd = link->daemon_fd, .events = POLLIN | POLLOUT };
+        int err = socket_send_some(daemon.fd, &rest, 0);
+        if (err && err != -ETIMEDOUT)
+            return false;
+        if (err && poll(&daemon, 1, NO_TIMEOUT) > 0 && (daemon.revents & POLLIN) && !link_pass_answer(link))
+            return false;
+    }
+    return true;
+}
+
+/* Returns false once the process has no more to say, or the daemon takes no more. */
+static bool link_pass_request(struct link *link)
+{
+    struct buffer *unframed = &link->unframed;
+    uint8_t *fresh = cli_allocated(buffer_reserve(unframed, READ_BYTES));
+    ssize_t size = read(link->process_fd, fresh, READ_BYTES);
+    if (size <= 0 && link->connection)
+        link_capture_hang_up(link);
+    if (size <= 0 || !link_send_to_daemon(link, (struct bytes){ fresh, (size_t)size }))
+        return false;
+    struct bytes rest = { unframed->data, unframed->size + (size_t)size };
+    for (struct bytes payload; frame_take(&rest, &payload) == 1;)
+        link_capture(link, payload);
+    if (rest.data != unframed->data)
+        memmove(unframed->data, rest.data, rest.size);
+    unframed->size = rest.size;
+    return true;
 }
 
 static void *link_work(void *argument)

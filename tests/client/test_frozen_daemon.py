@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 from client.capture_file import session_capture
-from client.user import SAXPY, assert_refused
+from client.user import SAXPY, SAY_READY, assert_refused
 from daemon.harness import PATIENCE_S
 from faults.ledger import await_endings
 from faults.test_kills import await_child
@@ -18,6 +18,11 @@ from daemon import wire
 
 SILENT = "gputraced has been silent for 5 s, as if it were stopped"
 SESSIONS = "SELECT state, exit_status, launch_count FROM sessions"
+FILL_SOCKET = """
+import select
+while select.select([], [daemon.socket], [], 1)[1]:
+    daemon.send(messages.diagnostic(message="x" * 4096))
+"""
 
 
 @pytest.fixture
@@ -55,18 +60,34 @@ def test_a_command_that_meets_a_frozen_service_says_how_to_do_without(user, serv
         assert_refused(user("run", "true"), 125, SILENT, "--db")
 
 
-def test_replay_gives_up_on_a_service_that_freezes_with_its_socket_full(user):
-    (user.folder / "c").write_bytes(session_capture([m.diagnostic(message="x" * 2**22)]))
+@contextmanager
+def service_that_reads_nothing(user, *words):
+    """Yields the command, and the connection of its one process, which has been welcomed."""
     welcome = wire.frame({"welcome": {"version": 1, "database_path": str(user.database)}})
     with socket.create_server(user.environment["GPUTRACE_SOCKET"], family=socket.AF_UNIX) as listener:
         listener.settimeout(PATIENCE_S)
-        job = user.start("replay", "c")
+        job = user.start(*words)
         with listener.accept()[0] as launcher:
             launcher.sendall(welcome + wire.frame({"session_started": {"session_id": 1, "token": "t"}}))
             with listener.accept()[0] as process:
-                process.sendall(welcome + wire.frame({"busy": {}}))
-                result = user.finish(job)
+                process.sendall(welcome)
+                yield job, process
+
+
+def test_replay_gives_up_on_a_service_that_freezes_with_its_socket_full(user):
+    (user.folder / "c").write_bytes(session_capture([m.diagnostic(message="x" * 2**22)]))
+    with service_that_reads_nothing(user, "replay", "c") as (job, process):
+        process.sendall(wire.frame({"busy": {}}))
+        result = user.finish(job)
     assert result.returncode == 1 and SILENT in result.stderr
+
+
+def test_a_process_hears_busy_through_a_capture_while_nothing_is_read(user):
+    program = user.fake(FILL_SOCKET, SAY_READY, "daemon.receive('busy'); print('heard', flush=True)")
+    with service_that_reads_nothing(user, "run", "--capture", "c", *program) as (job, process):
+        assert job.stdout.readline() == "ready\n"
+        process.sendall(wire.frame({"busy": {}}))
+        assert job.stdout.readline() == "heard\n"
 
 
 def test_run_waits_for_a_service_that_is_busy_for_longer_than_it_may_be_silent(user, service):
