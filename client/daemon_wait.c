@@ -31,6 +31,21 @@ static bool continue_own_daemon(int fd)
     return true;
 }
 
+static int describe_silence(struct failure *why)
+{
+    return FAIL(why, DAEMON_IS_FROZEN,
+                "gputraced has been silent for %d s, as if it were stopped; continue or restart it",
+                silence_ms() / 1000);
+}
+
+int daemon_check_silence(int fd, int64_t asked_ns, struct failure *why)
+{
+    if (continue_own_daemon(fd) || clock_monotonic_ns() - asked_ns < silence_ms() * NS_PER_MS)
+        return 0;
+    /* This process may be the one that was held up. */
+    return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) == 0 ? describe_silence(why) : 0;
+}
+
 /* Returns the events that came, or an error. */
 static int await_events(int fd, short events, int64_t deadline_ns, struct failure *why)
 {
@@ -43,9 +58,7 @@ static int await_events(int fd, short events, int64_t deadline_ns, struct failur
         if (count < 0 && errno != EINTR)
             return socket_describe_error(why, -errno);
         if (count == 0 && !is_own)
-            return FAIL(why, DAEMON_IS_FROZEN,
-                        "gputraced has been silent for %d s, as if it were stopped; continue or restart it",
-                        silence_ms() / 1000);
+            return describe_silence(why);
     }
     return socket_describe_error(why, -ETIMEDOUT);
 }

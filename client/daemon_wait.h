@@ -17,6 +17,9 @@ enum {
 /* As socket_receive, where `busy_ms` bounds the wait for a daemon that is not silent. */
 int daemon_await(int fd, Wire__Envelope__BodyCase expected, Wire__Envelope **out, int busy_ms, struct failure *why);
 
+/* For a caller that waits by itself, and has heard nothing since it asked. It does not block. */
+int daemon_check_silence(int fd, int64_t asked_ns, struct failure *why);
+
 /* For a sender that expects no answer yet: what the daemon says while these wait is dropped, but for a Refusal. */
 int daemon_send_bytes(int fd, struct bytes bytes, struct failure *why);
 int daemon_send(int fd, const Wire__Envelope *envelope, struct failure *why);

@@ -190,11 +190,10 @@ static void take_message(struct attach *attach)
 static void follow_targets(struct attach *attach)
 {
     struct targets *targets = &attach->targets;
-    Wire__ProgressRequest request = WIRE__PROGRESS_REQUEST__INIT;
     int64_t progress_due_ns = attach->start_ns + PROGRESS_PERIOD_NS;
     for (targets_advance(targets); !targets_are_done(targets) && !attach->recording.error; targets_advance(targets)) {
         if (clock_monotonic_ns() >= progress_due_ns) {
-            recording_send(&attach->recording, &ENVELOPE(PROGRESS_REQUEST, progress_request, &request));
+            recording_check_daemon(&attach->recording);
             progress_due_ns = clock_monotonic_ns() + PROGRESS_PERIOD_NS;
         }
         int64_t timeout_ns = MIN(progress_due_ns, targets_next_deadline_ns(targets)) - clock_monotonic_ns();

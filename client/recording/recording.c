@@ -11,6 +11,7 @@
 #include "client/removal.h"
 #include "client/reports/summary.h"
 #include "client/symbols/session.h"
+#include "common/clock.h"
 #include "proto/envelope.h"
 
 enum {
@@ -111,8 +112,24 @@ Wire__Envelope *recording_ask_progress(struct recording *recording)
     return answer;
 }
 
+void recording_check_daemon(struct recording *recording)
+{
+    if (recording->error)
+        return;
+    if (recording->awaits_progress) {
+        recording->error = daemon_check_silence(recording->daemon.fd, recording->asked_ns, &recording->failure);
+        return;
+    }
+    Wire__ProgressRequest request = WIRE__PROGRESS_REQUEST__INIT;
+    recording_send(recording, &ENVELOPE(PROGRESS_REQUEST, progress_request, &request));
+    recording->awaits_progress = true;
+    recording->asked_ns = clock_monotonic_ns();
+}
+
+/* Any message will do for an answer, since the daemon leaves out a Progress while others lie unread. */
 Wire__Envelope *recording_receive_any(struct recording *recording)
 {
+    recording->awaits_progress = false;
     return receive(recording, SOCKET_ANY_KIND, DAEMON_BUSY_MS);
 }
 

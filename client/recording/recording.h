@@ -17,6 +17,7 @@ struct recording {
     int64_t session_id;
     char *token;
     bool awaits_progress;
+    int64_t asked_ns; /* When recording_check_daemon last asked. */
     /* The first thing that went wrong once the session had started. It waits for the end, as the program runs on. */
     int error;
     struct failure failure;
@@ -31,6 +32,9 @@ void recording_send(struct recording *recording, const Wire__Envelope *envelope)
 
 /* Returns a Progress for the caller to free, or NULL if there is none at once. */
 Wire__Envelope *recording_ask_progress(struct recording *recording);
+
+/* For a caller of recording_receive_any, to call often: asks for a Progress, and gives up a daemon that is frozen. */
+void recording_check_daemon(struct recording *recording);
 
 /* Returns the next message for the caller to free, or NULL once there is an error. */
 Wire__Envelope *recording_receive_any(struct recording *recording);

@@ -7,8 +7,10 @@ import sys
 
 import pytest
 from attach.node import agent_command
+from client.test_frozen_daemon import SILENT, frozen
 from client.user import SAXPY, assert_refused, facts
 from daemon.harness import query, wait_until
+from faults.test_kills import await_child
 
 from daemon import messages
 
@@ -94,6 +96,33 @@ def test_losing_the_service_detaches_and_is_reported(node):
     result = node.user.finish(job)
     assert result.returncode == 1 and "the trace is incomplete" in result.stderr
     assert agent.stdout.readline() == "detach\n"
+
+
+@pytest.mark.parametrize("detaches", [False, True])
+def test_a_frozen_service_is_given_up_and_the_process_is_not_blamed(node, detaches):
+    service, agent = node.start_service(), node.agent()
+    job = node.attach(agent)
+    with frozen(service):
+        if detaches:
+            job.terminate()
+        result = node.user.finish(job)
+    assert result.returncode == 1 and SILENT in result.stderr and "cannot detach" not in result.stderr
+    assert agent.stdout.readline() == "detach\n"
+
+
+def test_a_service_that_answers_is_followed_for_longer_than_it_may_be_silent(node):
+    node.start_service()
+    result = node.user("attach", "--for", "6s", str(node.agent().pid))
+    assert result.returncode == 0, result.stderr
+
+
+def test_an_attach_continues_its_private_daemon(node):
+    job = node.attach(node.agent())
+    await_child(job, "gputraced").send(signal.SIGSTOP)
+    job.terminate()
+    result = node.user.finish(job)
+    assert result.returncode == 0, result.stderr
+    assert node.stored(SESSIONS) == [WHOLE]
 
 
 @pytest.mark.parametrize("options", [[], ["--db", "other.db"]])
