@@ -13,6 +13,11 @@
 
 #define SILENCE_NS (5 * NS_PER_S)
 
+enum {
+    /* systemd takes connections while the old daemon stores what it has, and nobody answers until the new one runs. */
+    RESTART_SILENCE_MS = 15000
+};
+
 /* The injector's setting can only make it longer, since a busy daemon speaks just once a second. */
 static int silence_ms(void)
 {
@@ -31,11 +36,10 @@ static bool continue_own_daemon(int fd)
     return true;
 }
 
-static int describe_silence(struct failure *why)
+static int describe_silence(int silent_ms, struct failure *why)
 {
     return FAIL(why, DAEMON_IS_FROZEN,
-                "gputraced has been silent for %d s, as if it were stopped; continue or restart it",
-                silence_ms() / 1000);
+                "gputraced has been silent for %d s, as if it were stopped; continue or restart it", silent_ms / 1000);
 }
 
 int daemon_check_silence(int fd, int64_t asked_ns, struct failure *why)
@@ -43,22 +47,22 @@ int daemon_check_silence(int fd, int64_t asked_ns, struct failure *why)
     if (continue_own_daemon(fd) || clock_monotonic_ns() - asked_ns < silence_ms() * NS_PER_MS)
         return 0;
     /* This process may be the one that was held up. */
-    return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) == 0 ? describe_silence(why) : 0;
+    return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) == 0 ? describe_silence(silence_ms(), why) : 0;
 }
 
 /* Returns the events that came, or an error. */
-static int await_events(int fd, short events, int64_t deadline_ns, struct failure *why)
+static int await_events(int fd, short events, int silent_ms, int64_t deadline_ns, struct failure *why)
 {
     struct pollfd watched = { .fd = fd, .events = events };
     while (clock_monotonic_ns() < deadline_ns) {
         bool is_own = continue_own_daemon(fd);
-        int count = poll(&watched, 1, silence_ms());
+        int count = poll(&watched, 1, silent_ms);
         if (count > 0)
             return watched.revents;
         if (count < 0 && errno != EINTR)
             return socket_describe_error(why, -errno);
         if (count == 0 && !is_own)
-            return describe_silence(why);
+            return describe_silence(silent_ms, why);
     }
     return socket_describe_error(why, -ETIMEDOUT);
 }
@@ -70,9 +74,10 @@ static int64_t deadline_after(int busy_ms)
 
 int daemon_await(int fd, Wire__Envelope__BodyCase expected, Wire__Envelope **out, int busy_ms, struct failure *why)
 {
+    int silent_ms = MAX(silence_ms(), expected == WIRE__ENVELOPE__BODY_WELCOME ? RESTART_SILENCE_MS : 0);
     for (int64_t deadline_ns = deadline_after(busy_ms);;) {
         AUTO(envelope_free) Wire__Envelope *message = NULL;
-        int events = await_events(fd, POLLIN, deadline_ns, why);
+        int events = await_events(fd, POLLIN, silent_ms, deadline_ns, why);
         int err = events < 0 ? events : socket_receive(fd, SOCKET_ANY_KIND, &message, silence_ms(), why);
         if (err)
             return err;
@@ -87,7 +92,7 @@ static int await_room(int fd, struct failure *why)
 {
     int err = 0;
     for (int64_t deadline_ns = deadline_after(DAEMON_BUSY_MS); !err;) {
-        int events = await_events(fd, POLLIN | POLLOUT, deadline_ns, why);
+        int events = await_events(fd, POLLIN | POLLOUT, silence_ms(), deadline_ns, why);
         if (events != POLLIN)
             return MIN(events, 0);
         AUTO(envelope_free) Wire__Envelope *message = NULL;

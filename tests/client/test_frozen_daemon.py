@@ -57,7 +57,15 @@ def test_run_gives_up_on_a_frozen_service_which_ends_the_session_later(user, ser
 
 def test_a_command_that_meets_a_frozen_service_says_how_to_do_without(user, service):
     with frozen(service):
-        assert_refused(user("run", "true"), 125, SILENT, "--db")
+        assert_refused(user("run", "true"), 125, "silent for 15 s", "--db")
+
+
+def test_a_new_run_waits_in_the_socket_through_a_slow_restart(user, service):
+    """To a client, a socket that systemd holds between two daemons is like that of a stopped one."""
+    with frozen(service):
+        job = user.start("run", "sh", "-c", "exit 3")
+        time.sleep(7)
+    assert user.finish(job).returncode == 3
 
 
 @contextmanager
