@@ -2,9 +2,11 @@
 #include "client/cluster/job.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "client/attach/procfs.h"
 #include "client/cli.h"
@@ -64,6 +66,15 @@ static char *name_mpich_run(int size)
     return NULL;
 }
 
+/* Then one run after another gets the range's first port. The variable has a dozen spellings. */
+static bool has_mpich_port_range(void)
+{
+    for (char **entry = environ; *entry; entry++)
+        if (fnmatch("MPI*_PORT*RANGE=*", *entry, 0) == 0)
+            return true;
+    return false;
+}
+
 struct job job_from_environment(void)
 {
     struct job job = { .rank = -1 };
@@ -79,11 +90,11 @@ struct job job_from_environment(void)
     if (!origin_run)
         job.rank = whole_number(FIRST_SET("RANK", MPI_RANKS, "SLURM_PROCID"));
 
-    /* schema/runs.h knows the form of a run with no name, and tells those apart by when they ran. */
-    if (origin_run || mpi_run)
+    /* schema/runs.h knows the form of a run with no name of its own, and tells those apart by when they ran. */
+    if (origin_run || (mpi_run && !(mpich_run && has_mpich_port_range())))
         snprintf(job.run_id, sizeof job.run_id, "%s", origin_run ?: mpi_run);
     else if (is_mpi)
-        snprintf(job.run_id, sizeof job.run_id, "%s/%d", job.id, mpi_size);
+        snprintf(job.run_id, sizeof job.run_id, "%s/%d", mpi_run ?: job.id, mpi_size);
     else if (job.rank >= 0)
         snprintf(job.run_id, sizeof job.run_id, "%s.%s", job.id, FIRST_SET("SLURM_STEP_ID") ?: "batch");
     return job;

@@ -71,20 +71,24 @@ def test_the_last_run_has_all_its_ranks_and_no_others(user):
     assert_refused(user("query", "--session", "last~3", "SELECT 1"), 1, "no session last~3")
 
 
-@pytest.mark.parametrize("job", [{}, {"SLURM_JOB_ID": "41"}])
-def test_two_runs_of_mpich_that_overlap_stay_apart(user, job):
-    """The proxy's words are those of MPICH 4.0.2, and a script stands between it and each rank."""
+def run_under_hydra(user, ports_and_ranks, variables):
+    """They overlap. The proxy's words are those of MPICH 4.0.2, and a script stands between it and each rank."""
     proxy = user.temporary / "hydra_pmi_proxy"
     proxy.write_text(f'#!/bin/sh\nshift 4\nsh -c \'"$@"; exit\' - {user.program} "$@"\nexit\n')
     proxy.chmod(0o755)
-    gputrace, user.program, ranks = user.program, proxy, {}
-    for port, rank in (43999, 0), (43355, 0), (43355, 1), (43999, 1):
+    gputrace, user.program, jobs = user.program, proxy, []
+    for port, rank in ports_and_ranks:
         words = ["--control-port", f"head.example:{port}", "--proxy-id", str(rank), "run"]
         program = user.fake(*SAXPY, SAY_READY, AWAIT_INPUT)
-        ranks[port, rank] = user.start_until_ready(*words, *program, str(port), env=mpich(rank) | job)
-    for rank in ranks.values():
-        assert user.finish(rank, "\n").returncode == 0
+        jobs.append(user.start_until_ready(*words, *program, str(port), env=mpich(rank) | variables))
+    for job in jobs:
+        assert user.finish(job, "\n").returncode == 0
     user.program = gputrace
+
+
+@pytest.mark.parametrize("job", [{}, {"SLURM_JOB_ID": "41"}, {"SLURM_JOB_ID": "41", "MPICH_PORT_RANGE": "43000:44000"}])
+def test_two_runs_of_mpich_that_overlap_stay_apart(user, job):
+    run_under_hydra(user, [(43999, 0), (43355, 0), (43355, 1), (43999, 1)], job)
 
     def ranks_and_ports(*options):
         sql = "SELECT rank || ':' || substr(command, -5) AS seen FROM sessions ORDER BY rank"
@@ -93,6 +97,19 @@ def test_two_runs_of_mpich_that_overlap_stay_apart(user, job):
     assert ranks_and_ports("--session", "last") == ["0:43999", "1:43999"]
     other = ["--session", "last~1"] if job else ["--db", "gputrace-mpich-head.example-43355-2"]
     assert ranks_and_ports(*other) == ["0:43355", "1:43355"]
+
+
+@pytest.mark.parametrize("variable", ["MPIR_CVAR_CH3_PORT_RANGE", "MPIEXEC_PORTRANGE"])
+def test_a_run_of_mpich_takes_no_rank_from_an_earlier_one_on_the_same_fixed_port(user, variable):
+    run_under_hydra(user, [(50000, 0), (50000, 1)], {variable: "50000:50100"})
+    run_under_hydra(user, [(50000, 0)], {variable: "50000:50100"})
+    assert [ranks_seen(user, "--session", name) for name in ("last", "last~1")] == [[0], [0, 1]]
+
+
+def test_ranks_of_mpich_on_a_random_port_are_one_run_though_they_do_not_overlap(user):
+    for rank in range(2):
+        run_under_hydra(user, [(43999, rank)], {})
+    assert ranks_seen(user, "--session", "last") == [0, 1]
 
 
 def test_export_writes_every_rank_of_the_last_run(user):
