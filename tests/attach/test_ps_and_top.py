@@ -6,8 +6,9 @@ import os
 import select
 
 import pytest
+from client.test_terminal import Terminal
 from client.user import cells
-from daemon.harness import PATIENCE_S, query
+from daemon.harness import PATIENCE_S, query, wait_until
 
 from daemon import messages
 
@@ -76,20 +77,16 @@ def test_top_gives_one_snapshot_of_what_ended_meanwhile_and_what_still_runs(node
 
 
 def test_top_refreshes_on_a_terminal_and_sees_a_launch_end(node, process):
-    screen, device = os.openpty()
-    node.user.start("top", "--interval", "20ms", stdout=device, env={"TERM": "xterm"})
-    os.close(device)
+    top = Terminal(node.user, ["top", "--interval", "20ms"])
 
-    def await_picture(with_text):
-        shown = ""
-        while not any(with_text in picture and "stuck" in picture for picture in shown.split("\x1b[2J")[1:]):
-            assert select.select([screen], [], [], PATIENCE_S)[0], shown
-            shown += os.read(screen, 4096).decode()
+    def has_shown(text):
+        top.read()
+        return any(text in picture and "stuck" in picture for picture in top.shown.split("\x1b[2J")[1:])
 
-    await_picture("LAUNCHES/S")
+    wait_until(lambda: has_shown("LAUNCHES/S"))
     process.send(messages.launch(1, kernel_id=1, start_ns=0, end_ns=7_500_000))
-    await_picture("7.5")
-    os.close(screen)
+    wait_until(lambda: has_shown("7.5"))
+    top.finish(b"\x03")
 
 
 @pytest.mark.parametrize("has_database", [True, False])

@@ -139,15 +139,10 @@ def test_no_text_can_reorder_a_line(reader, form):
         assert json.loads(output) == [{"t": text}]
 
 
-def test_a_pasted_no_break_space_is_named(reader):
-    assert_refused(reader("query", "SELECT id"), 1, "bad SQL: no such column")
-    assert_refused(reader("query", "SELECT id FROM\u00a0launches LIMIT\u00a01"), 1, "no-break space")
-
-
 @pytest.mark.parametrize("space", "\u0085\u00a0\u1680\u2000\u2007\u200b\u2028\u2029\u202f\u205f\u2060\u3000")
 def test_a_pasted_space_does_not_turn_a_clause_into_an_alias(reader, space):
     sql = f"SELECT id -- it's\nFROM launches LIMIT{space}1"
-    assert_refused(reader("query", sql), 1, "line 2", f"U+{ord(space):04X}")
+    assert_refused(reader("query", sql), 1, "line 2", "no-break space", f"U+{ord(space):04X}")
     quoted = f"SELECT 'it''s{space}' AS \"a{space}\", 1 AS [b{space}] /*{space}*/ --{space}"
     assert json.loads(reader.output("query", "--format", "json", quoted)) == [
         {f"a{space}": f"it's{space}", f"b{space}": 1}

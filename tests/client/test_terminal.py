@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 from client.user import AWAIT_INPUT, SAXPY, SAY_READY
-from daemon.harness import PATIENCE_S
+from daemon.harness import PATIENCE_S, wait_until
 
 ROWS = 24
 RESERVE_LAST_ROW, SCROLL_EVERYTHING = f"\x1b[1;{ROWS - 1}r", "\x1b[r"
@@ -32,11 +32,10 @@ class Terminal:
 
     def read(self):
         assert select.select([self.keyboard], [], [], PATIENCE_S)[0], self.shown
-        self.shown += os.read(self.keyboard, 4096).decode()
+        self.shown += os.read(self.keyboard, 4096).decode(errors="replace")
 
     def wait_for(self, text):
-        while text not in self.shown:
-            self.read()
+        wait_until(lambda: text in self.shown or self.read())
 
     def finish(self, keys=b""):
         os.write(self.keyboard, keys)

@@ -4,15 +4,19 @@ import json
 import os
 import re
 import shutil
+import signal
 import sqlite3
 from contextlib import closing
 
 import pytest
 from client.report_traces import LOAD, kernel
+from client.test_terminal import Terminal
 from client.user import AWAIT_INPUT, SAXPY, SAY_READY, assert_refused, cells, facts
 from daemon.harness import query, wait_until
 
 from daemon import messages as m
+
+CTRL_C = b"\x03"
 
 
 def srun(rank, job="41", step="0"):
@@ -244,23 +248,21 @@ def test_top_follows_the_links_and_keeps_no_rank_from_publishing(user, place):
     wait_until(lambda: seen() == [(None, "stuck", 1)] * 2)
     (user.folder / (place or "gputrace-41") / "rank-2.node2.77.live").symlink_to(user.temporary / "on-node2.db")
     assert "1 rank not seen to end" in user("top", "--interval", "1ms", *options).stderr
-    user.start("top", "--interval", "1h", *options)
+    top = Terminal(user, ["top", *options])
+    top.wait_for("stuck")
     for rank in ranks:
         assert "is kept on" not in user.finish(rank, "\n").stderr
+    assert top.finish(CTRL_C) == -signal.SIGINT
     assert json.loads(user("top", "--interval", "1ms", "--format", "json", *options).stdout) == []
 
 
 def test_top_measures_a_rank_that_starts_meanwhile(user):
-    screen, device = os.openpty()
-    user.start("top", "--interval", "20ms", stdout=device, env={"TERM": "xterm"})
-    os.close(device)
-    os.read(screen, 1)
+    top = Terminal(user, ["top", "--interval", "20ms"])
+    top.read()
     slow = m.launch(0, start_ns=0, end_ns=7_500_000)
     user.start_until_ready("run", *user.fake(m.kernel(), slow, SAY_READY, AWAIT_INPUT), env=srun(3))
-    shown = b""
-    while b"7.5" not in shown:
-        shown += os.read(screen, 4096)
-    os.close(screen)
+    top.wait_for("7.5")
+    assert top.finish(CTRL_C) == -signal.SIGINT
 
 
 def test_a_rank_publishes_once_a_reader_has_let_go(user):
