@@ -67,15 +67,10 @@ static int await_events(int fd, short events, int silent_ms, int64_t deadline_ns
     return socket_describe_error(why, -ETIMEDOUT);
 }
 
-static int64_t deadline_after(int busy_ms)
-{
-    return busy_ms == DAEMON_NO_LIMIT ? INT64_MAX : clock_monotonic_ns() + busy_ms * NS_PER_MS;
-}
-
 int daemon_await(int fd, Wire__Envelope__BodyCase expected, Wire__Envelope **out, int busy_ms, struct failure *why)
 {
     int silent_ms = MAX(silence_ms(), expected == WIRE__ENVELOPE__BODY_WELCOME ? RESTART_SILENCE_MS : 0);
-    for (int64_t deadline_ns = deadline_after(busy_ms);;) {
+    for (int64_t deadline_ns = socket_deadline_after(busy_ms);;) {
         AUTO(envelope_free) Wire__Envelope *message = NULL;
         int events = await_events(fd, POLLIN, silent_ms, deadline_ns, why);
         int err = events < 0 ? events : socket_receive(fd, SOCKET_ANY_KIND, &message, silence_ms(), why);
@@ -91,7 +86,7 @@ int daemon_await(int fd, Wire__Envelope__BodyCase expected, Wire__Envelope **out
 static int await_room(int fd, struct failure *why)
 {
     int err = 0;
-    for (int64_t deadline_ns = deadline_after(DAEMON_BUSY_MS); !err;) {
+    for (int64_t deadline_ns = socket_deadline_after(DAEMON_BUSY_MS); !err;) {
         int events = await_events(fd, POLLIN | POLLOUT, silence_ms(), deadline_ns, why);
         if (events != POLLIN)
             return MIN(events, 0);

@@ -13,7 +13,7 @@
 
 #define NO_DEADLINE INT64_MAX
 
-static int64_t deadline_after(int timeout_ms)
+int64_t socket_deadline_after(int timeout_ms)
 {
     return timeout_ms < 0 ? NO_DEADLINE : clock_monotonic_ns() + timeout_ms * NS_PER_MS;
 }
@@ -85,7 +85,7 @@ int socket_connect(const char *path, int timeout_ms, struct failure *why)
     if (err)
         return err;
     int fd = socket_create(0);
-    err = fd < 0 ? -errno : connect_before(fd, &address, deadline_after(timeout_ms));
+    err = fd < 0 ? -errno : connect_before(fd, &address, socket_deadline_after(timeout_ms));
     if (!err)
         return fd;
     close_auto(&fd);
@@ -94,7 +94,7 @@ int socket_connect(const char *path, int timeout_ms, struct failure *why)
 
 int socket_send_some(int fd, struct bytes *rest, int timeout_ms)
 {
-    int64_t deadline_ns = deadline_after(timeout_ms);
+    int64_t deadline_ns = socket_deadline_after(timeout_ms);
     while (rest->size) {
         ssize_t sent = send(fd, rest->data, rest->size, MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent >= 0) {
@@ -172,7 +172,7 @@ static int receive_envelope(int fd, Wire__Envelope **out, int64_t deadline_ns)
 
 int socket_receive(int fd, Wire__Envelope__BodyCase expected, Wire__Envelope **out, int timeout_ms, struct failure *why)
 {
-    int64_t deadline_ns = deadline_after(timeout_ms);
+    int64_t deadline_ns = socket_deadline_after(timeout_ms);
     do {
         AUTO(envelope_free) Wire__Envelope *envelope = NULL;
         int err = receive_envelope(fd, &envelope, deadline_ns);

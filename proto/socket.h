@@ -18,6 +18,9 @@ int socket_peer(int fd, struct ucred *out);
 /* Returns a close-on-exec descriptor, or a negative errno. A negative timeout, here and below, means none. */
 int socket_connect(const char *path, int timeout_ms, struct failure *why);
 
+/* When a timeout that starts now ends, on the monotonic clock. With none, INT64_MAX. */
+int64_t socket_deadline_after(int timeout_ms);
+
 /* Sends some of `*rest` and takes that off it. Returns 0, -ETIMEDOUT if nothing could be sent, or another error. */
 int socket_send_some(int fd, struct bytes *rest, int timeout_ms);
 
