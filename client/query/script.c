@@ -1,6 +1,7 @@
 /* A read-only file is not enough: ATTACH and VACUUM INTO make others, and a pragma acts as soon as it is compiled. */
 #include "client/query/script.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -130,11 +131,17 @@ static bool is_unusual_space(uint32_t code)
            code == 0x2029 || code == 0x202f || code == 0x205f || code == 0x2060 || code == 0x3000;
 }
 
+/* SQLite passes over a byte-order mark between words, where joined files have it, but not over one that ends a word. */
+static bool is_mark_in_word(const char *sql, const char *next)
+{
+    return utf8_code_point(next) == 0xfeff && next > sql && !isspace((unsigned char)next[-1]) && next[-1] != ';';
+}
+
 /* They come with SQL that is pasted from a web page. SQLite takes them for letters, so a clause can become an alias. */
 static int check_spaces(const char *sql, struct failure *why)
 {
     const char *next = sql;
-    while (*next && !is_unusual_space(utf8_code_point(next)))
+    while (*next && !is_unusual_space(utf8_code_point(next)) && !is_mark_in_word(sql, next))
         next = skip_token(next);
     if (!*next)
         return 0;

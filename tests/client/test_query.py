@@ -139,7 +139,7 @@ def test_no_text_can_reorder_a_line(reader, form):
         assert json.loads(output) == [{"t": text}]
 
 
-@pytest.mark.parametrize("space", "\u0085\u00a0\u1680\u2000\u2007\u200b\u2028\u2029\u202f\u205f\u2060\u3000")
+@pytest.mark.parametrize("space", "\u0085\u00a0\u1680\u2000\u2007\u200b\u2028\u2029\u202f\u205f\u2060\u3000\ufeff")
 def test_a_pasted_space_does_not_turn_a_clause_into_an_alias(reader, space):
     sql = f"SELECT id -- it's\nFROM launches LIMIT{space}1"
     assert_refused(reader("query", sql), 1, "line 2", "no-break space", f"U+{ord(space):04X}")
@@ -147,6 +147,12 @@ def test_a_pasted_space_does_not_turn_a_clause_into_an_alias(reader, space):
     assert json.loads(reader.output("query", "--format", "json", quoted)) == [
         {f"a{space}": f"it's{space}", f"b{space}": 1}
     ]
+
+
+@pytest.mark.parametrize("ending", ["", "\n", "\r\n"])
+def test_joined_files_may_each_start_with_a_byte_order_mark(reader, ending):
+    sql = f"\ufeffSELECT 1 AS a;{ending}\ufeffSELECT 2 AS b;{ending}"
+    assert reader.output("query", "--format=csv", sql).split() == ["a", "1", "b", "2"]
 
 
 @pytest.mark.parametrize("form", ["table", "csv", "json"])
