@@ -17,7 +17,7 @@ def test_spinning_kernels_show_their_own_warps_until_they_end(lab):
     streams = [f"create_stream stream={n}" for n in (1, 2, 3)]
     first = ["launch block=44", "sync"]
     spinners = ["launch stream=1 grid=2 block=44 action=spin", "launch stream=2 grid=3 block=44 trips=2 action=spin"]
-    steps = ["module", *streams, *first, *spinners, "pause", "launch stream=3 action=release", "sync"]
+    steps = ["module", *streams, *first, *spinners, "pause", "launch stream=3 trips=3 action=release", "sync"]
 
     def watch():
         wait_until(lambda: lab.rows(POSITIONS) == places(1, range(2)) + places(2, range(3)))

@@ -5,6 +5,13 @@
 
 #include "streams.h"
 
+#ifdef __SANITIZE_THREAD__
+void __tsan_ignore_thread_begin(void), __tsan_ignore_thread_end(void);
+#define UNWATCHED(statement) (__tsan_ignore_thread_begin(), (statement), __tsan_ignore_thread_end())
+#else
+#define UNWATCHED(statement) (statement)
+#endif
+
 enum {
     DIRT = 0xa5,
 };
@@ -62,9 +69,13 @@ static CUresult hold_memory(void)
 API(cuMemAlloc_v2, (CUdeviceptr * out, size_t bytes), out, bytes)
 {
     CUresult result = hold_memory();
-    if (!result)
-        *in->dptr = (CUdeviceptr)memset(memory_allocate(context_current(), in->bytesize), DIRT, in->bytesize);
-    return result;
+    if (result)
+        return result;
+    void *memory = memory_allocate(context_current(), in->bytesize);
+    /* Watched, this can take longer than the injector's other threads wait. */
+    UNWATCHED(memset(memory, DIRT, in->bytesize));
+    *in->dptr = (CUdeviceptr)memory;
+    return CUDA_SUCCESS;
 }
 
 API(cuMemHostAlloc, (void **out, size_t bytes, unsigned flags), out, bytes, flags)
@@ -103,9 +114,12 @@ API(cuMemHostGetDevicePointer_v2, (CUdeviceptr * out, void *memory, unsigned fla
     return context_check(context_current());
 }
 
+/* It races on purpose: one copy of finished slots spans running ones, whose bytes are not used, and each launch copies
+ * the same constants to its twin while others may read them. A suppression would fail once the copy's stack has left
+ * ThreadSanitizer's history. */
 static void run_copy(const struct work *work)
 {
-    memcpy(work->copy.to, work->copy.from, work->copy.bytes);
+    UNWATCHED(memcpy(work->copy.to, work->copy.from, work->copy.bytes));
 }
 
 static CUresult copy(void *to, const void *from, size_t bytes, CUstream stream)
