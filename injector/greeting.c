@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/macros.h"
 #include "common/shell.h"
+#include "injector/forks.h"
 #include "injector/settings.h"
 #include "proto/envelope.h"
 #include "proto/socket.h"
@@ -159,7 +160,7 @@ int greeting_resume(int fd, bool had_stalled, const char *cause)
 
 int greeting_connect(struct failure *why)
 {
-    int fd = socket_connect(settings.socket_path, settings.stall_ms, why);
+    int fd = socket_connect_with(forks_create_socket, settings.socket_path, settings.stall_ms, why);
     int err = fd < 0 ? 0 : greeting_send(fd, why);
     if (err)
         close(fd);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "injector/forks.h"
 
 enum slot_relocation {
 #ifdef __aarch64__
@@ -22,7 +23,6 @@ enum slot_relocation {
 struct patching {
     const struct redirection *redirections;
     size_t count;
-    int memory_fd;
     void *handle; /* Of the object in hand. */
 };
 
@@ -53,13 +53,21 @@ static const void *dynamic_table(const struct link_map *object, ElfW(Sxword) tag
     return (const void *)(address < object->l_addr ? address + object->l_addr : address);
 }
 
+/* Through the kernel, which writes to a read-only page without changing its protection. */
+static void write_slot(ElfW(Addr) slot, const void *function)
+{
+    /* A child that kept the descriptor could write to its parent's memory. */
+    HOLD_OFF_FORKS();
+    AUTO(close) int memory_fd = open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
+    (void)!pwrite(memory_fd, &function, sizeof function, slot);
+}
+
 static void patch_slot(const struct patching *patching, const struct redirection *redirection, ElfW(Addr) slot)
 {
     void *function =
         redirection->replacement ?: dlsym(RTLD_DEFAULT, redirection->name) ?: dlsym(patching->handle, redirection->name);
-    /* Through the kernel, which writes to a read-only page without changing its protection. */
     if (function)
-        (void)!pwrite(patching->memory_fd, &function, sizeof function, slot);
+        write_slot(slot, function);
 }
 
 static void patch_table(const struct patching *patching, const struct link_map *object, ElfW(Sxword) table_tag,
@@ -97,11 +105,9 @@ static void patch_object(struct patching *patching, const char *name)
 
 void imports_redirect(const struct redirection *redirections, size_t count)
 {
-    AUTO(close) int memory_fd = open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
     struct names names = { 0 };
-    if (memory_fd >= 0)
-        dl_iterate_phdr(list_object, &names);
+    dl_iterate_phdr(list_object, &names);
     for (const char *name = NULL; (name = argz_next(names.text, names.size, name));)
-        patch_object(&(struct patching){ redirections, count, memory_fd, NULL }, name);
+        patch_object(&(struct patching){ redirections, count, NULL }, name);
     free(names.text);
 }

@@ -23,6 +23,7 @@ injector_lib = static_library(
   'delivery.c',
   'diagnostics.c',
   'endings.c',
+  'forks.c',
   'gate.c',
   'graphs/constants.c',
   'graphs/execs.c',

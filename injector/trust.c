@@ -9,6 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "injector/forks.h"
 #include "proto/socket.h"
 
 static bool is_trusted(uid_t user)
@@ -48,7 +49,7 @@ static bool has_trusted_listener(int fd, const char *path)
 
 int trust_connect(const char *path, int timeout_ms, struct failure *why)
 {
-    int fd = socket_connect(path, timeout_ms, why);
+    int fd = socket_connect_with(forks_create_socket, path, timeout_ms, why);
     if (fd < 0 || has_trusted_listener(fd, path))
         return fd;
     close(fd);

@@ -97,11 +97,16 @@ static void open_connection(void)
     uplink.is_open = true;
 }
 
-/* In this order, since another thread may fork at any moment. */
 static void close_connection(void)
 {
-    AUTO(close) int fd = uplink.fd;
+    close_auto(&uplink.fd);
     uplink.fd = -1;
+}
+
+static void close_for_good(void)
+{
+    uplink.is_open = uplink.may_resume = false;
+    close_connection();
 }
 
 /* Returns false if the trace ends meanwhile. */
@@ -180,7 +185,7 @@ int uplink_start(int fd, struct failure *why)
     int err = thread_start(&uplink.thread, "gputrace-uplink", keep_sending, NULL, why);
     uplink.has_thread = !err;
     if (err)
-        uplink_disown();
+        close_for_good();
     return err;
 }
 
@@ -310,7 +315,7 @@ int uplink_close(struct failure *why)
 {
     uplink_finish();
     HOLD(&uplink.lock);
-    uplink_disown();
+    close_for_good();
     buffer_release(&uplink.queue);
     return uplink.is_broken ? FAIL(why, -EPIPE, "its trace was cut short: %.400s", uplink.breakage.message) : 0;
 }
@@ -318,5 +323,5 @@ int uplink_close(struct failure *why)
 void uplink_disown(void)
 {
     uplink.is_open = uplink.may_resume = false;
-    close_connection();
+    uplink.fd = -1;
 }

@@ -56,5 +56,5 @@ void uplink_abandon(const char *cause);
 /* Finishes it, and makes way for another. Returns -EPIPE if the daemon did not get all of the trace. */
 int uplink_close(struct failure *why);
 
-/* For the child of a fork, which must not keep its parent's connection alive. */
+/* For the child of a fork, in which forks.c closes the connection. */
 void uplink_disown(void);

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 
 #include "common/cleanup.h"
-#include "proto/socket.h"
 
 /* The line NSpid has its pid in each namespace, the innermost last. */
 static pid_t innermost_pid(pid_t pid)
@@ -50,9 +49,9 @@ static int connect_and_check(int fd, const struct rendezvous *place, uid_t owner
     return socket_peer(fd, &listener) ?: (listener.uid == owner || listener.uid == 0 ? 0 : -EPERM);
 }
 
-int rendezvous_connect(const struct rendezvous *place, uid_t owner)
+int rendezvous_connect(socket_maker *make, const struct rendezvous *place, uid_t owner)
 {
-    int fd = socket_create(SOCK_NONBLOCK);
+    int fd = make(SOCK_NONBLOCK);
     int err = fd < 0 ? -errno : connect_and_check(fd, place, owner);
     if (err)
         close_auto(&fd);

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <sys/socket.h>
-#include <sys/un.h>
+#include "proto/socket.h"
 
 /* Stands for the calling process. */
 #define RENDEZVOUS_SELF 0
@@ -23,4 +22,4 @@ int rendezvous_locate(struct rendezvous *place, pid_t pid);
  * Never waits. Returns a close-on-exec descriptor, -ECONNREFUSED if nobody listens, -EPERM if the listener is neither
  * `owner` nor root, or another negative errno.
  */
-int rendezvous_connect(const struct rendezvous *place, uid_t owner);
+int rendezvous_connect(socket_maker *make, const struct rendezvous *place, uid_t owner);

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 
 #include "common/clock.h"
@@ -56,6 +57,12 @@ int socket_create(int flags)
     return moved;
 }
 
+ino_t socket_inode(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
 int socket_peer(int fd, struct ucred *out)
 {
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, out, &(socklen_t){ sizeof *out }) == 0 ? 0 : -errno;
@@ -78,18 +85,23 @@ static int connect_before(int fd, const struct sockaddr_un *address, int64_t dea
     }
 }
 
-int socket_connect(const char *path, int timeout_ms, struct failure *why)
+int socket_connect_with(socket_maker *make, const char *path, int timeout_ms, struct failure *why)
 {
     struct sockaddr_un address;
     int err = socket_address_fill(&address, path, why);
     if (err)
         return err;
-    int fd = socket_create(0);
+    int fd = make(0);
     err = fd < 0 ? -errno : connect_before(fd, &address, socket_deadline_after(timeout_ms));
     if (!err)
         return fd;
     close_auto(&fd);
     return FAIL(why, err, "cannot connect to gputraced at %s: %s", path, strerror(-err));
+}
+
+int socket_connect(const char *path, int timeout_ms, struct failure *why)
+{
+    return socket_connect_with(socket_create, path, timeout_ms, why);
 }
 
 int socket_send_some(int fd, struct bytes *rest, int timeout_ms)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/socket.h>
+#include <sys/types.h>
 #include <sys/un.h>
 
 #include "proto/frame.h"
@@ -12,11 +13,18 @@ int socket_address_fill(struct sockaddr_un *address, const char *path, struct fa
 /* As socket(), with these flags. It is close-on-exec, and never stands in for a standard stream that is closed. */
 int socket_create(int flags);
 
+/* socket_create, or a function that does as it does. */
+typedef int socket_maker(int flags);
+
+/* Tells a socket from whatever has its number later. It is 0 for a descriptor that is no open socket. */
+ino_t socket_inode(int fd);
+
 /* Who connected or listened at the other end. Its pid is 0 if it has none in this namespace. Returns 0 or an error. */
 int socket_peer(int fd, struct ucred *out);
 
 /* Returns a close-on-exec descriptor, or a negative errno. A negative timeout, here and below, means none. */
 int socket_connect(const char *path, int timeout_ms, struct failure *why);
+int socket_connect_with(socket_maker *make, const char *path, int timeout_ms, struct failure *why);
 
 /* When a timeout that starts now ends, on the monotonic clock. With none, INT64_MAX. */
 int64_t socket_deadline_after(int timeout_ms);

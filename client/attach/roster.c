@@ -86,5 +86,5 @@ int roster_connect_service(const char *socket_path, struct failure *why)
 int roster_connect_private(pid_t pid, uid_t owner)
 {
     struct rendezvous place = { 0 };
-    return rendezvous_locate(&place, pid) ?: rendezvous_connect(&place, owner);
+    return rendezvous_locate(&place, pid) ?: rendezvous_connect(socket_create, &place, owner);
 }

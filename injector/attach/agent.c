@@ -110,8 +110,6 @@ static void *wait_for_orders(void *unused)
 
 static void leave_to_parent(void)
 {
-    for (size_t i = 0; i < LENGTH_OF(agent.links); i++)
-        link_close(&agent.links[i], 0);
     uplink_disown();
     hooks_disable();
 }

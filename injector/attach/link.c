@@ -2,11 +2,10 @@
 #include "injector/attach/link.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/clock.h"
+#include "injector/forks.h"
 #include "injector/greeting.h"
 #include "injector/trust.h"
 #include "proto/rendezvous.h"
@@ -22,7 +21,7 @@ static int dial_private(struct failure *why)
 {
     static struct rendezvous place;
     int fd = place.size ? 0 : rendezvous_locate(&place, RENDEZVOUS_SELF);
-    fd = fd ?: rendezvous_connect(&place, geteuid());
+    fd = fd ?: rendezvous_connect(forks_create_socket, &place, geteuid());
     return fd < 0 ? FAIL(why, fd, "it cannot connect to the private daemon: %s", strerror(-fd)) : fd;
 }
 
@@ -31,16 +30,10 @@ int link_dial(const struct link *link, struct failure *why)
     return link->path ? trust_connect(link->path, PATIENCE_MS, why) : dial_private(why);
 }
 
-static ino_t inode_of(int fd)
-{
-    struct stat status;
-    return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
-
 /* A program may close every descriptor, and then open a file of its own under our number. */
 static bool is_up(struct link *link)
 {
-    if (link->fd >= 0 && inode_of(link->fd) != link->inode)
+    if (link->fd >= 0 && socket_inode(link->fd) != link->inode)
         link->fd = -1;
     return link->fd >= 0;
 }
@@ -48,7 +41,8 @@ static bool is_up(struct link *link)
 void link_close(struct link *link, int64_t retry_after_ns)
 {
     if (is_up(link))
-        close(atomic_exchange(&link->fd, -1));
+        close(link->fd);
+    link->fd = -1;
     link->retry_ns = clock_monotonic_ns() + retry_after_ns;
 }
 
@@ -59,7 +53,7 @@ void link_tend(struct link *link)
     int fd = link_dial(link, NULL);
     if (fd < 0)
         return;
-    link->inode = inode_of(fd);
+    link->inode = socket_inode(fd);
     link->fd = fd;
     link->input.size = 0;
     if (greeting_register(fd))

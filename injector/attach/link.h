@@ -7,7 +7,7 @@
 
 struct link {
     const char *path; /* The service's socket, or NULL for a private daemon. */
-    _Atomic int fd;   /* -1 while it is down. */
+    int fd;           /* -1 while it is down. */
     ino_t inode;
     int64_t retry_ns;
     struct buffer input;
@@ -24,5 +24,4 @@ Wire__Envelope *link_receive(struct link *link);
 
 void link_send(struct link *link, const Wire__Envelope *envelope);
 
-/* Also for the child of a fork. */
 void link_close(struct link *link, int64_t retry_after_ns);

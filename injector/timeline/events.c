@@ -7,6 +7,7 @@
 
 #include "common/macros.h"
 #include "injector/diagnostics.h"
+#include "injector/forks.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
 #include "injector/uplink.h"
@@ -34,6 +35,7 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t emptied;
     struct event *events;
+    struct event *parents_events; /* So that a leak checker in a child does not blame the program. */
     size_t bytes;
     uint64_t round;
     bool is_started;
@@ -261,31 +263,21 @@ void events_stop(void)
     queue.is_stopped = true;
 }
 
-static void lock_for_fork(void)
+/* A child that can still use CUDA has a trace of its own, to which the open ranges are sent again. */
+static void renew_in_child(void)
 {
-    pthread_mutex_lock(&queue.lock);
-}
-
-static void unlock_in_parent(void)
-{
-    pthread_mutex_unlock(&queue.lock);
-}
-
-/* A child that can still use CUDA has a trace of its own, which starts in the ranges that are open. */
-static void unlock_in_child(void)
-{
+    forks_renew_mutex(&queue.lock);
     queue.emptied = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    queue.is_stopped = queue.is_stopped || queue.is_started;
+    if (queue.events)
+        queue.parents_events = TAKE(queue.events);
+    queue.bytes = 0;
+    queue.round++;
     queue.ranges_lost = 0;
-    struct event *event, *next;
-    if (!queue.is_started)
-        DL_FOREACH_SAFE(queue.events, event, next)
-            if (event->body.range.has_end_ns)
-                discard(event);
-    pthread_mutex_unlock(&queue.lock);
+    queue.restarts++;
+    queue.is_stopped = queue.is_stopped || queue.is_started;
 }
 
 __attribute__((constructor(101))) static void watch_forks(void)
 {
-    pthread_atfork(lock_for_fork, unlock_in_parent, unlock_in_child);
+    pthread_atfork(NULL, NULL, renew_in_child);
 }

@@ -6,6 +6,7 @@
 
 #include "common/cleanup.h"
 #include "injector/diagnostics.h"
+#include "injector/forks.h"
 #include "injector/threads.h"
 
 enum {
@@ -84,17 +85,14 @@ void names_report_losses(void)
                     MOST_KEPT_BYTES >> 20);
 }
 
-static void lock_for_fork(void)
+/* The names themselves stay where they are, for the program has their addresses. */
+static void renew_in_child(void)
 {
-    pthread_mutex_lock(&lock);
-}
-
-static void unlock_after_fork(void)
-{
-    pthread_mutex_unlock(&lock);
+    if (!forks_renew_mutex(&lock))
+        kept_names = NULL;
 }
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(lock_for_fork, unlock_after_fork, unlock_after_fork);
+    pthread_atfork(NULL, NULL, renew_in_child);
 }

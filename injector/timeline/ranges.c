@@ -6,6 +6,7 @@
 #include <uthash.h>
 
 #include "common/cleanup.h"
+#include "injector/forks.h"
 #include "injector/threads.h"
 #include "injector/timeline/events.h"
 
@@ -31,6 +32,7 @@ static _Thread_local struct stack {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct range *started; /* By id, and listed from the oldest. */
+static atomic_int started_count; /* For a child that cannot read the table. */
 static _Atomic uint64_t newest_started_id;
 static _Atomic uint64_t last_id;
 static atomic_int open_count;
@@ -156,9 +158,11 @@ static bool add_started(struct range *range)
     /* A trace may have begun since it was opened. */
     send_once(range);
     HASH_ADD(hh, started, wire.id, sizeof range->wire.id, range);
-    if (range->hh.tbl)
-        newest_started_id = range->wire.id;
-    return range->hh.tbl;
+    if (!range->hh.tbl)
+        return false;
+    newest_started_id = range->wire.id;
+    started_count++;
+    return true;
 }
 
 static struct range *take_started(uint64_t id)
@@ -172,6 +176,7 @@ static struct range *take_started(uint64_t id)
     if (!range->hh.next)
         newest_started_id = older ? older->wire.id : 0;
     HASH_DELETE(hh, started, range);
+    started_count--;
     return range;
 }
 
@@ -223,25 +228,22 @@ bool ranges_include(const char *wanted)
     return range;
 }
 
-static void lock_for_fork(void)
+static void renew_in_child(void)
 {
-    pthread_mutex_lock(&lock);
+    /* A thread's first use of `stack` allocates it. */
+    if (!has_thread_end_key || pthread_getspecific(thread_end_key))
+        stack.thread = 0;
+    if (forks_renew_mutex(&lock))
+        return;
+    for (; started_count; started_count--)
+        events_count_lost(WIRE__EVENT__BODY_RANGE);
+    started = NULL;
+    newest_started_id = 0;
 }
 
-static void unlock_in_parent(void)
-{
-    pthread_mutex_unlock(&lock);
-}
-
-static void unlock_in_child(void)
-{
-    stack.thread = 0;
-    pthread_mutex_unlock(&lock);
-}
-
-/* After that of events.c, so that a fork takes the two locks in the order that we do. */
+/* After that of events.c, so that a child keeps the losses that are counted here. */
 __attribute__((constructor(102))) static void watch_forks_and_threads(void)
 {
-    pthread_atfork(lock_for_fork, unlock_in_parent, unlock_in_child);
+    pthread_atfork(NULL, NULL, renew_in_child);
     has_thread_end_key = pthread_key_create(&thread_end_key, abandon_stack) == 0;
 }

@@ -9,3 +9,10 @@ def lab(build_dir, folder):  # noqa: F811
     user = User(build_dir / "client" / "gputrace", folder)
     yield Lab(build_dir, user)
     user.end_jobs()
+
+
+@pytest.fixture
+def service(lab, daemons):  # noqa: F811
+    started = daemons.service(socket_path=lab.user.environment["GPUTRACE_SOCKET"])
+    lab.database = started.database
+    return started

@@ -104,7 +104,8 @@ class Lab:
         """`errors` is how many of the steps fail even when nothing traces them."""
         untraced = self.untraced(steps)
         assert untraced.stdout.count("error") == errors, untraced.stdout
-        assert (traced.returncode, traced.stdout) == (untraced.returncode, untraced.stdout), traced.stderr
+        seen, expected = (traced.returncode, traced.stdout), (untraced.returncode, untraced.stdout)
+        assert seen == expected, f"traced: {seen}\nuntraced: {expected}\n{traced.stderr}"
 
     def trace(self, *steps, collect="counts", options=(), env=None, errors=0):
         """Under `gputrace run`. The program must do just what it does untraced."""

@@ -1,6 +1,6 @@
 producer_lib = static_library('producer', 'producer.c', dependencies: common_dep)
 
-foreach name : ['drain', 'occupancy', 'ring', 'uplink']
+foreach name : ['drain', 'occupancy', 'ring', 'torn_state', 'uplink']
   program = executable('test_' + name, 'test_' + name + '.c', link_with: producer_lib, dependencies: [injector_dep, cmocka_dep])
   test(name, program, timeout: 120)
 endforeach
@@ -10,6 +10,7 @@ subdir('double')
 executable(
   'cuda-host',
   'host/code.c',
+  'host/forks.c',
   'host/launch.c',
   'host/lingering.c',
   'host/main.c',

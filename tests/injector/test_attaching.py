@@ -1,15 +1,13 @@
 """Attaching and detaching at awkward moments, with the real commands and daemon, on the double of the driver."""
 
 import os
-import signal
-import socket
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from client.user import User
-from daemon.harness import OTHER_UID, PATIENCE_S, wait_until
+from daemon.harness import OTHER_UID, wait_until
 from injector.lab import BOTH, CAUSES, SKIP_REASONS, TINY_RINGS, Quirk, samples
+from injector.program import Program, listen_at, read_envelope
 
 from daemon import wire
 
@@ -18,72 +16,9 @@ REPLAY = "launch_graph stream=1"
 STATES = "SELECT state FROM sessions ORDER BY id"
 
 
-class Program:
-    """Stands at a step "pause" between the test's calls."""
-
-    def __init__(self, lab, way, *steps, env=None):
-        self.lab, self.steps, self.output = lab, ["module", *steps], ""
-        environment = {
-            "idle": {"CUDA_INJECTION64_PATH": str(lab.injector)},
-            "paused": {"CUDA_INJECTION64_PATH": str(lab.injector), "GPUTRACE_PAUSED": "1"},
-            "late": {"LATE_LIBRARY": str(lab.injector), "LATE_SOCKET": lab.user.environment["GPUTRACE_SOCKET"]},
-        }[way]
-        self.job = lab.start(self.steps, environment | (env or {}))
-        self.pid = str(self.job.pid)
-        self.await_pause()
-
-    def await_pause(self):
-        while (line := self.job.stdout.readline()) != "ready\n":
-            assert line, self.job.stderr.read()
-            self.output += line
-        self.output += line
-
-    def go_on(self):
-        print(file=self.job.stdin, flush=True)
-        self.await_pause()
-
-    def attach(self, *options):
-        client = self.lab.user.start("attach", *options, self.pid)
-        line = client.stderr.readline()
-        assert "attached to process" in line, line
-        return client
-
-    @contextmanager
-    def attached(self, *options):
-        client = self.attach(*options)
-        yield
-        client.send_signal(signal.SIGINT)
-        result = User.finish(client)
-        assert result.returncode == 0, result.stderr
-
-    def trace_to_next_pause(self, *options):
-        with self.attached(*options):
-            self.go_on()
-
-    def threads(self):
-        names = [path.read_text().strip() for path in Path(f"/proc/{self.pid}/task").glob("*/comm")]
-        return [name for name in names if name.startswith("gputrace")]
-
-    def finish(self, errors=0):
-        """It must have done just what it does alone, and `holdings` must have shown nothing of ours."""
-        print(file=self.job.stdin, flush=True)
-        self.output += self.job.stdout.read()
-        result = User.finish(self.job)
-        result.stdout = self.output
-        assert result.stderr == ""
-        self.lab.assert_unchanged(result, self.steps, errors)
-
-
 def of_each_session(lab, column):
     sql = f"SELECT {column} FROM launches WHERE session_id = ? ORDER BY seq"
     return [[value for (value,) in lab.rows(sql, id_)] for id_ in lab.column("SELECT id FROM sessions ORDER BY id")]
-
-
-@pytest.fixture
-def service(lab, daemons):
-    started = daemons.service(socket_path=lab.user.environment["GPUTRACE_SOCKET"])
-    lab.database = started.database
-    return started
 
 
 @pytest.mark.parametrize("way", ["idle", "late"])
@@ -350,37 +285,6 @@ def test_a_variable_that_was_exported_for_the_commands_asks_nothing_of_a_late_in
     program.trace_to_next_pause()
     program.finish()
     assert lab.trips() == [3]
-
-
-@pytest.mark.parametrize("daemon", ["service", "private"])
-def test_no_connection_stands_in_for_a_closed_standard_stream(lab, request, daemon):
-    if daemon == "service":
-        request.getfixturevalue("service")
-    program = Program(lab, "late", "close_stderr", "agent", "pause")
-    with program.attached():
-        wait_until(lambda: not Path(f"/proc/{program.pid}/fd/2").is_symlink())
-    program.finish()
-
-
-def listen_at(path):
-    listener = socket.socket(socket.AF_UNIX)
-    listener.settimeout(PATIENCE_S)
-    listener.bind(str(path))
-    return listener
-
-
-def read_envelope(stream):
-    size = int.from_bytes(stream.read(4), "little")
-    return wire.decode("Envelope", stream.read(size))
-
-
-def test_a_descriptor_that_the_program_has_taken_over_is_left_to_it(lab):
-    with listen_at(lab.user.environment["GPUTRACE_SOCKET"]) as listener:
-        listener.listen()
-        program = Program(lab, "idle", "pause", "reuse_descriptors")
-        with listener.accept()[0] as connection:
-            assert "registration" in read_envelope(connection.makefile("rb"))
-            program.finish()
 
 
 @pytest.mark.parametrize(("option", "phrase"), [("probe", "cannot bring code"), ("nonsense", "no option")])

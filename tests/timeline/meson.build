@@ -4,6 +4,7 @@ timeline_rig = shared_library(
   timeline_sources,
   '../../injector/delivery.c',
   '../../injector/diagnostics.c',
+  '../../injector/forks.c',
   '../../injector/greeting.c',
   '../../injector/log.c',
   '../../injector/settings.c',

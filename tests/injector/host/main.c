@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/macros.h"
@@ -22,7 +20,6 @@ struct outcome step_outcome;
 static CUgraphExec graph;
 static pthread_t threads[32];
 static size_t thread_count;
-static pid_t first_pid;
 
 struct word step_word(const char *step, const char *option, const char *fallback)
 {
@@ -175,30 +172,6 @@ CUresult join_threads(const char *step)
     return CUDA_SUCCESS;
 }
 
-/* The last exit handler. It also spares a child the leak check, which would miss its parent's threads. */
-static void exit_child_with_socket_count(void)
-{
-    int sockets = 0;
-    for (int fd = STDERR_FILENO + 1; fd < 256; fd++) {
-        struct stat status;
-        sockets += fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
-    }
-    if (getpid() != first_pid)
-        _exit(sockets);
-}
-
-static CUresult fork_child(const char *step)
-{
-    (void)step;
-    int status = 0;
-    pid_t child = fork();
-    if (child == 0)
-        exit(0);
-    waitpid(child, &status, 0);
-    printf("child %d\n", status);
-    return CUDA_SUCCESS;
-}
-
 static void lend_to_cupti(uint8_t **records, size_t *size, size_t *most_records)
 {
     *records = malloc(*size = 1 << 20);
@@ -313,6 +286,7 @@ static const struct {
     { "agent", load_agent },
     { "attribute", set_attribute },
     { "begin_capture", begin_capture },
+    { "begin_fork", begin_fork },
     { "change_graph", change_graph },
     { "cancelled", run_cancelled_thread },
     { "close_stderr", close_stderr },
@@ -322,6 +296,7 @@ static const struct {
     { "destroy_context", destroy_context },
     { "destroy_stream", destroy_stream },
     { "end_capture", end_capture },
+    { "end_fork", end_fork },
     { "exec", replace_program },
     { "exit", leave },
     { "fail", set_failure },
@@ -330,6 +305,7 @@ static const struct {
     { "holdings", print_holdings },
     { "init", initialise },
     { "join", join_threads },
+    { "keep_forking", keep_forking },
     { "launch", launch },
     { "launch_at_exit", launch_at_exit },
     { "launch_graph", launch_graph },
@@ -351,6 +327,7 @@ static const struct {
     { "set_stack", set_stack_limit },
     { "stack", print_stack_limit },
     { "stop", stop_loops },
+    { "stop_forking", stop_forking },
     { "sync", synchronise },
     { "take_over_cupti", take_over_cupti },
     { "total", print_total },
@@ -376,8 +353,7 @@ static void *take_step(void *text)
 int main(int argc, char **argv)
 {
     setlinebuf(stdout);
-    first_pid = getpid();
-    atexit(exit_child_with_socket_count);
+    watch_children();
     for (int i = 1; i < argc; i++)
         if (strchr(argv[i], '&'))
             pthread_create(&threads[thread_count++], NULL, take_step, argv[i]);

@@ -33,6 +33,12 @@ verb load_module, load_library, unload, load_function, get_module, set_attribute
 /* A CUkernel, if the code is a library. */
 CUfunction step_function(const char *step);
 
+/* forks.c */
+verb fork_child, begin_fork, end_fork, keep_forking, stop_forking;
+
+/* Sets the exit handler that runs last, and the fork handler that does. */
+void watch_children(void);
+
 /* launch.c */
 verb launch;
 

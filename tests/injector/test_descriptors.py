@@ -1,0 +1,26 @@
+"""The injector's descriptors stay out of the program's way."""
+
+from pathlib import Path
+
+import pytest
+from daemon.harness import wait_until
+from injector.program import Program, listen_at, read_envelope
+
+
+@pytest.mark.parametrize("daemon", ["service", "private"])
+def test_no_connection_stands_in_for_a_closed_standard_stream(lab, request, daemon):
+    if daemon == "service":
+        request.getfixturevalue("service")
+    program = Program(lab, "late", "close_stderr", "agent", "pause")
+    with program.attached():
+        wait_until(lambda: not Path(f"/proc/{program.pid}/fd/2").is_symlink())
+    program.finish()
+
+
+def test_a_descriptor_that_the_program_has_taken_over_is_left_to_it(lab):
+    with listen_at(lab.user.environment["GPUTRACE_SOCKET"]) as listener:
+        listener.listen()
+        program = Program(lab, "idle", "pause", "reuse_descriptors")
+        with listener.accept()[0] as connection:
+            assert "registration" in read_envelope(connection.makefile("rb"))
+            program.finish()
