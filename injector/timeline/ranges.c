@@ -31,7 +31,7 @@ static _Thread_local struct stack {
 } stack;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct range *started; /* By id, and listed from the oldest. */
+static struct range *started;    /* By id, and listed from the oldest. */
 static atomic_int started_count; /* For a child that cannot read the table. */
 static _Atomic uint64_t newest_started_id;
 static _Atomic uint64_t last_id;
