@@ -132,17 +132,23 @@ static bool is_unusual_space(uint32_t code)
 }
 
 /* SQLite passes over a byte-order mark between words, where joined files have it, but not over one that ends a word. */
-static bool is_mark_in_word(const char *sql, const char *next)
+static const char *find_false_space(const char *sql)
 {
-    return utf8_code_point(next) == 0xfeff && next > sql && !isspace((unsigned char)next[-1]) && next[-1] != ';';
+    for (bool is_in_word = false; *sql;) {
+        const char *after_mark = utf8_skip_mark(sql);
+        bool is_mark = after_mark != sql;
+        if (is_mark ? is_in_word : is_unusual_space(utf8_code_point(sql)))
+            break;
+        is_in_word = !is_mark && (!isascii(*sql) || isalnum(*sql) || strchr("_$", *sql));
+        sql = is_mark ? after_mark : skip_token(sql);
+    }
+    return sql;
 }
 
 /* They come with SQL that is pasted from a web page. SQLite takes them for letters, so a clause can become an alias. */
 static int check_spaces(const char *sql, struct failure *why)
 {
-    const char *next = sql;
-    while (*next && !is_unusual_space(utf8_code_point(next)) && !is_mark_in_word(sql, next))
-        next = skip_token(next);
+    const char *next = find_false_space(sql);
     if (!*next)
         return 0;
     int line = 1;

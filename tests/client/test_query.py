@@ -155,6 +155,16 @@ def test_joined_files_may_each_start_with_a_byte_order_mark(reader, ending):
     assert reader.output("query", "--format=csv", sql).split() == ["a", "1", "b", "2"]
 
 
+@pytest.mark.parametrize("before", ["1 /* one */", "(1)", "'1'", "1 \ufeff"])
+def test_a_byte_order_mark_that_ends_no_word_is_a_space(reader, before):
+    assert reader.output("query", "--format=csv", f"SELECT {before}\ufeffAS a,\ufeff2 AS b").split() == ["a,b", "1,2"]
+
+
+@pytest.mark.parametrize("word", ["x", "x1", "x_", "x$", "\u00e9"])
+def test_a_byte_order_mark_that_ends_a_word_is_refused(reader, word):
+    assert_refused(reader("query", f"SELECT 1 AS {word}\ufeff"), 1, "line 1", "U+FEFF")
+
+
 @pytest.mark.parametrize("form", ["table", "csv", "json"])
 def test_no_text_can_steer_a_terminal(reader, form):
     text = "'=a' || char(27, 7, 13, 127, 155, 0) || CAST(x'9bff' AS TEXT) || 'z'"
