@@ -1,5 +1,6 @@
 /* Where the driver enters libgputrace.so. */
 #include <dlfcn.h>
+#include <stdatomic.h>
 
 #include "injector/activity.h"
 #include "injector/attach/agent.h"
@@ -16,6 +17,23 @@
 #include "injector/timeline/timeline.h"
 #include "injector/tool.h"
 #include "injector/uplink.h"
+
+/* A child that is forked before this may start CUDA, and a trace, of its own. */
+static atomic_bool has_started;
+
+static void leave_to_parent(void)
+{
+    if (!has_started)
+        return;
+    uplink_disown();
+    hooks_disable();
+}
+
+/* This early, since a fork that is already under way passes over a new handler. */
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, leave_to_parent);
+}
 
 static void warn_untraced(const struct failure *why)
 {
@@ -64,8 +82,6 @@ static void start_tracing(void)
         return;
     }
     LOG("tracing %s, for the daemon at %s", program_invocation_name, settings.socket_path);
-    pthread_atfork(NULL, NULL, uplink_disown);
-    pthread_atfork(NULL, NULL, hooks_disable);
     const char *cause = start_collecting(&why);
     /* The launcher's summary says it otherwise. */
     if (cause && !settings.session_token)
@@ -77,6 +93,7 @@ static void start_tracing(void)
 static void start_for_driver(void)
 {
     struct failure why;
+    has_started = true;
     if (environment_mode() == MODE_WHOLE)
         start_tracing();
     else if (agent_start(NULL, true, &why) && environment_mode() == MODE_PAUSED)
@@ -106,7 +123,10 @@ static enum mode mode_asked_for(void)
 int gputrace_start_agent(const char *socket_path)
 {
     AS_GUEST();
-    return mode_asked_for() == MODE_WHOLE ? -EBUSY : agent_start(socket_path, false, NULL);
+    if (mode_asked_for() == MODE_WHOLE)
+        return -EBUSY;
+    has_started = true;
+    return agent_start(socket_path, false, NULL);
 }
 
 /* NVTX calls this on its first use, in the library that NVTX_INJECTION64_PATH names. */

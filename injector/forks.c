@@ -1,21 +1,25 @@
-/* Counts the forks that are under way, and lists our sockets for their children to close. */
+/* Counts the forks that are under way, and lists our descriptors for their children to close. */
 #include "injector/forks.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "injector/threads.h"
 #include "proto/socket.h"
 
 enum {
-    /* Two control connections, the uplink, and the next uplink while an attach is being refused. */
-    MOST_SOCKETS = 4,
+    /* Two control connections, the uplink, the next uplink while an attach is being refused, and a file. */
+    MOST_DESCRIPTORS = 5,
 };
 
 /* A fork that has taken longer has copied the descriptors, which comes first, or is held up by the program. */
 static const int64_t FORK_PATIENCE_NS = 250 * NS_PER_MS;
 
-/* The inode tells whether it is still open, so closing one needs no word here. */
-struct own_socket {
+/* The inode tells whether it is still open, so closing a socket needs no word here. */
+struct descriptor {
     int fd;
+    dev_t device;
     ino_t inode;
 };
 
@@ -24,7 +28,7 @@ static struct forks {
     pthread_cond_t ended;
     int under_way;
     int64_t last_began_ns;
-    struct own_socket sockets[MOST_SOCKETS];
+    struct descriptor listed[MOST_DESCRIPTORS];
 } forks;
 
 /* The lock reports an error where a signal handler forks on the thread that holds it. */
@@ -33,32 +37,60 @@ static void reset_forks(void)
     forks = (struct forks){ .lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP, .ended = PTHREAD_COND_INITIALIZER };
 }
 
-held_mutex forks_hold_off(void)
+/* Needs the lock, which then keeps another fork from beginning. */
+static void wait_for_forks(void)
 {
-    pthread_mutex_lock(&forks.lock);
     int64_t deadline_ns = forks.last_began_ns + FORK_PATIENCE_NS;
     while (forks.under_way && condition_wait_until(&forks.ended, &forks.lock, deadline_ns))
         ;
-    return &forks.lock;
 }
 
-static bool is_open(const struct own_socket *own)
+static bool is_open(const struct descriptor *own)
 {
-    return own->inode && socket_inode(own->fd) == own->inode;
+    struct stat status;
+    return own->inode && fstat(own->fd, &status) == 0 && status.st_ino == own->inode && status.st_dev == own->device;
+}
+
+/* Needs the lock. Returns `fd`, or closes it and fails as open does. */
+static int enlist(int fd)
+{
+    struct stat status;
+    if (fd < 0)
+        return fd;
+    for (struct descriptor *own = forks.listed; own < forks.listed + MOST_DESCRIPTORS; own++) {
+        if (!is_open(own) && fstat(fd, &status) == 0) {
+            *own = (struct descriptor){ fd, status.st_dev, status.st_ino };
+            return fd;
+        }
+    }
+    close(fd);
+    errno = EMFILE;
+    return -1;
 }
 
 int forks_create_socket(int flags)
 {
-    HOLD_OFF_FORKS();
-    for (struct own_socket *own = forks.sockets; own < forks.sockets + MOST_SOCKETS; own++) {
-        if (is_open(own))
-            continue;
-        own->fd = socket_create(flags);
-        own->inode = own->fd < 0 ? 0 : socket_inode(own->fd);
-        return own->fd;
-    }
-    errno = EMFILE;
-    return -1;
+    HOLD(&forks.lock);
+    wait_for_forks();
+    return enlist(socket_create(flags));
+}
+
+int forks_open_file(const char *path, int flags)
+{
+    HOLD(&forks.lock);
+    wait_for_forks();
+    return enlist(open(path, flags));
+}
+
+/* Unlike a socket, the same file may be the program's next under that number. */
+void forks_close_file(int fd)
+{
+    HOLD(&forks.lock);
+    wait_for_forks();
+    close(fd);
+    for (struct descriptor *own = forks.listed; own < forks.listed + MOST_DESCRIPTORS; own++)
+        if (own->fd == fd)
+            own->inode = 0;
 }
 
 bool forks_renew_mutex(pthread_mutex_t *mutex)
@@ -83,10 +115,10 @@ static void end_fork(void)
     pthread_cond_broadcast(&forks.ended);
 }
 
-static void close_sockets_in_child(void)
+static void close_listed_in_child(void)
 {
     AS_GUEST();
-    for (const struct own_socket *own = forks.sockets; own < forks.sockets + MOST_SOCKETS; own++)
+    for (const struct descriptor *own = forks.listed; own < forks.listed + MOST_DESCRIPTORS; own++)
         if (is_open(own))
             close(own->fd);
     reset_forks();
@@ -95,5 +127,5 @@ static void close_sockets_in_child(void)
 __attribute__((constructor)) static void watch_forks(void)
 {
     reset_forks();
-    pthread_atfork(begin_fork, end_fork, close_sockets_in_child);
+    pthread_atfork(begin_fork, end_fork, close_listed_in_child);
 }

@@ -5,15 +5,15 @@
  */
 #pragma once
 
-#include "injector/threads.h"
-
-held_mutex forks_hold_off(void);
-
-/* No child inherits what is opened and closed in this scope. Only for a few quick system calls, and no other lock. */
-#define HOLD_OFF_FORKS() held_mutex held_ __attribute__((cleanup(mutex_unlock_auto), unused)) = forks_hold_off()
+#include <pthread.h>
+#include <stdbool.h>
 
 /* As socket_create. A child closes it, since the daemon must see the connection end with the parent. */
 int forks_create_socket(int flags);
+
+/* As open and close, for a file that a child must close. */
+int forks_open_file(const char *path, int flags);
+void forks_close_file(int fd);
 
 /* For a child's fork handler. Returns false if a thread of the parent's held it, so that what it guards may be torn. */
 bool forks_renew_mutex(pthread_mutex_t *mutex);

@@ -5,9 +5,10 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "common/cleanup.h"
 #include "injector/forks.h"
 
 enum slot_relocation {
@@ -23,6 +24,7 @@ enum slot_relocation {
 struct patching {
     const struct redirection *redirections;
     size_t count;
+    int memory_fd;
     void *handle; /* Of the object in hand. */
 };
 
@@ -53,21 +55,13 @@ static const void *dynamic_table(const struct link_map *object, ElfW(Sxword) tag
     return (const void *)(address < object->l_addr ? address + object->l_addr : address);
 }
 
-/* Through the kernel, which writes to a read-only page without changing its protection. */
-static void write_slot(ElfW(Addr) slot, const void *function)
-{
-    /* A child that kept the descriptor could write to its parent's memory. */
-    HOLD_OFF_FORKS();
-    AUTO(close) int memory_fd = open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
-    (void)!pwrite(memory_fd, &function, sizeof function, slot);
-}
-
 static void patch_slot(const struct patching *patching, const struct redirection *redirection, ElfW(Addr) slot)
 {
     void *function =
         redirection->replacement ?: dlsym(RTLD_DEFAULT, redirection->name) ?: dlsym(patching->handle, redirection->name);
+    /* Through the kernel, which writes to a read-only page without changing its protection. */
     if (function)
-        write_slot(slot, function);
+        (void)!pwrite(patching->memory_fd, &function, sizeof function, slot);
 }
 
 static void patch_table(const struct patching *patching, const struct link_map *object, ElfW(Sxword) table_tag,
@@ -105,9 +99,14 @@ static void patch_object(struct patching *patching, const char *name)
 
 void imports_redirect(const struct redirection *redirections, size_t count)
 {
+    /* A child that kept it could write to its parent's memory. */
+    int memory_fd = forks_open_file("/proc/self/mem", O_WRONLY | O_CLOEXEC);
+    if (memory_fd < 0)
+        return;
     struct names names = { 0 };
     dl_iterate_phdr(list_object, &names);
     for (const char *name = NULL; (name = argz_next(names.text, names.size, name));)
-        patch_object(&(struct patching){ redirections, count, NULL }, name);
+        patch_object(&(struct patching){ redirections, count, memory_fd, NULL }, name);
     free(names.text);
+    forks_close_file(memory_fd);
 }

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/macros.h"
 #include "injector/diagnostics.h"
@@ -15,13 +16,17 @@
 #define CONFLICT \
     "a profiler in %s (such as torch.profiler) will see no GPU work, because gputrace holds CUPTI: use one at a time"
 
+/* A child keeps our imports, but has no trace, and perhaps a lock that nobody will release. */
+static _Atomic pid_t watched_pid;
+
 /* It stands for several functions, and needs none of their arguments. */
 static CUptiResult turn_away(void)
 {
     static atomic_flag has_warned = ATOMIC_FLAG_INIT;
     AS_GUEST();
     Dl_info rival;
-    if (dladdr(__builtin_return_address(0), &rival) && !atomic_flag_test_and_set(&has_warned)) {
+    if (getpid() == watched_pid && dladdr(__builtin_return_address(0), &rival) &&
+        !atomic_flag_test_and_set(&has_warned)) {
         log_warn(CONFLICT, basename(rival.dli_fname));
         diagnostics_add(DIAGNOSTIC(WARNING, .cause = "cupti_conflict", .count = 1), CONFLICT,
                         basename(rival.dli_fname));
@@ -40,6 +45,7 @@ static const struct redirection TAKEOVERS[] = {
 
 void rivals_watch(void)
 {
+    watched_pid = getpid();
     imports_redirect(TAKEOVERS, LENGTH_OF(TAKEOVERS));
 }
 

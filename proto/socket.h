@@ -2,7 +2,6 @@
 #pragma once
 
 #include <sys/socket.h>
-#include <sys/types.h>
 #include <sys/un.h>
 
 #include "proto/frame.h"
@@ -15,9 +14,6 @@ int socket_create(int flags);
 
 /* socket_create, or a function that does as it does. */
 typedef int socket_maker(int flags);
-
-/* Tells a socket from whatever has its number later. It is 0 for a descriptor that is no open socket. */
-ino_t socket_inode(int fd);
 
 /* Who connected or listened at the other end. Its pid is 0 if it has none in this namespace. Returns 0 or an error. */
 int socket_peer(int fd, struct ucred *out);

@@ -8,7 +8,6 @@
 #include "injector/attach/attachment.h"
 #include "injector/attach/link.h"
 #include "injector/endings.h"
-#include "injector/hooks/hooks.h"
 #include "injector/settings.h"
 #include "injector/threads.h"
 #include "injector/uplink.h"
@@ -108,12 +107,6 @@ static void *wait_for_orders(void *unused)
     return unused;
 }
 
-static void leave_to_parent(void)
-{
-    uplink_disown();
-    hooks_disable();
-}
-
 int agent_start(const char *socket_path, bool is_starting, struct failure *why)
 {
     int owner = 0;
@@ -123,7 +116,6 @@ int agent_start(const char *socket_path, bool is_starting, struct failure *why)
     agent.links[0].path = (socket_path ? strdup(socket_path) : NULL) ?: settings.socket_path;
     /* So that no attach begins while the driver is being taken down. */
     endings_watch_exit();
-    pthread_atfork(NULL, NULL, leave_to_parent);
     if (!agent.has_obstacle && settings.mode == MODE_PAUSED)
         agent.has_obstacle = attachment_prepare(&agent.obstacle);
     int err = thread_start(NULL, "gputrace-agent", wait_for_orders, NULL, why);

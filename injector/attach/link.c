@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/clock.h"
 #include "injector/forks.h"
@@ -30,10 +31,16 @@ int link_dial(const struct link *link, struct failure *why)
     return link->path ? trust_connect(link->path, PATIENCE_MS, why) : dial_private(why);
 }
 
+static ino_t inode_of(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
 /* A program may close every descriptor, and then open a file of its own under our number. */
 static bool is_up(struct link *link)
 {
-    if (link->fd >= 0 && socket_inode(link->fd) != link->inode)
+    if (link->fd >= 0 && inode_of(link->fd) != link->inode)
         link->fd = -1;
     return link->fd >= 0;
 }
@@ -53,7 +60,7 @@ void link_tend(struct link *link)
     int fd = link_dial(link, NULL);
     if (fd < 0)
         return;
-    link->inode = socket_inode(fd);
+    link->inode = inode_of(fd);
     link->fd = fd;
     link->input.size = 0;
     if (greeting_register(fd))

@@ -263,21 +263,40 @@ void events_stop(void)
     queue.is_stopped = true;
 }
 
-/* A child that can still use CUDA has a trace of its own, to which the open ranges are sent again. */
-static void renew_in_child(void)
+static void set_ended_ranges_aside(void)
 {
-    forks_renew_mutex(&queue.lock);
-    queue.emptied = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    if (queue.events)
-        queue.parents_events = TAKE(queue.events);
-    queue.bytes = 0;
-    queue.round++;
-    queue.ranges_lost = 0;
-    queue.restarts++;
-    queue.is_stopped = queue.is_stopped || queue.is_started;
+    struct event *event, *next;
+    DL_FOREACH_SAFE(queue.events, event, next) {
+        if (!event->body.range.has_end_ns)
+            continue;
+        DL_DELETE(queue.events, event);
+        queue.bytes -= event->bytes;
+        LL_PREPEND(queue.parents_events, event);
+    }
 }
 
-__attribute__((constructor(101))) static void watch_forks(void)
+/* As for a new trace, to which the open ranges are sent again. */
+static void abandon_queue(void)
+{
+    queue.events = NULL;
+    queue.bytes = 0;
+    queue.round++;
+    queue.restarts++;
+}
+
+/* A child that can still use CUDA has a trace of its own, which starts in the ranges that are open. */
+static void renew_in_child(void)
+{
+    queue.emptied = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    queue.is_stopped = queue.is_stopped || queue.is_started;
+    queue.ranges_lost = 0;
+    if (!forks_renew_mutex(&queue.lock))
+        abandon_queue();
+    else if (!queue.is_started)
+        set_ended_ranges_aside();
+}
+
+__attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(NULL, NULL, renew_in_child);
 }

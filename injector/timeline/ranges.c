@@ -33,6 +33,7 @@ static _Thread_local struct stack {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct range *started;    /* By id, and listed from the oldest. */
 static atomic_int started_count; /* For a child that cannot read the table. */
+static int dropped_count;        /* By such a child. Each of its traces lacks them. */
 static _Atomic uint64_t newest_started_id;
 static _Atomic uint64_t last_id;
 static atomic_int open_count;
@@ -69,6 +70,9 @@ static void send_pushed(void)
 
 void ranges_send_started(void)
 {
+    send_pushed();
+    for (int i = 0; i < dropped_count; i++)
+        events_count_lost(WIRE__EVENT__BODY_RANGE);
     HOLD(&lock);
     for (struct range *range = started; range; range = range->hh.next)
         send_once(range);
@@ -235,14 +239,12 @@ static void renew_in_child(void)
         stack.thread = 0;
     if (forks_renew_mutex(&lock))
         return;
-    for (; started_count; started_count--)
-        events_count_lost(WIRE__EVENT__BODY_RANGE);
+    dropped_count += atomic_exchange(&started_count, 0);
     started = NULL;
     newest_started_id = 0;
 }
 
-/* After that of events.c, so that a child keeps the losses that are counted here. */
-__attribute__((constructor(102))) static void watch_forks_and_threads(void)
+__attribute__((constructor)) static void watch_forks_and_threads(void)
 {
     pthread_atfork(NULL, NULL, renew_in_child);
     has_thread_end_key = pthread_key_create(&thread_end_key, abandon_stack) == 0;

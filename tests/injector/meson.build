@@ -1,11 +1,15 @@
 producer_lib = static_library('producer', 'producer.c', dependencies: common_dep)
 
-foreach name : ['drain', 'occupancy', 'ring', 'torn_state', 'uplink']
+foreach name : ['drain', 'occupancy', 'ring', 'uplink']
   program = executable('test_' + name, 'test_' + name + '.c', link_with: producer_lib, dependencies: [injector_dep, cmocka_dep])
   test(name, program, timeout: 120)
 endforeach
 
 subdir('double')
+
+rival = shared_library('rival', 'rival.c', link_with: cupti_double, dependencies: cuda_headers_dep)
+children_test = executable('test_children', 'test_children.c', link_with: rival, dependencies: [injector_dep, cmocka_dep])
+test('children', children_test, timeout: 120)
 
 executable(
   'cuda-host',

@@ -1,6 +1,5 @@
 """A fork on one thread, while the injector is at work on another."""
 
-import platform
 import socket
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 from daemon.harness import wait_until
 from injector.program import Program, listen_at
 
-GLIBC = tuple(map(int, platform.libc_ver()[1].split(".")))
+LOAD_INJECTOR = "range push=job"
 IN_A_RANGE = ["range push=step", "launch", "range", "sync"]
 
 
@@ -28,14 +27,14 @@ def test_no_child_keeps_a_connection_that_is_still_being_made(lab):
 def test_no_child_keeps_a_descriptor_of_an_attach_that_is_beginning_or_ending(lab, request, daemon):
     if daemon == "service":
         request.getfixturevalue("service")
-    program = Program(lab, "idle", "keep_forking &", "pause", "launch times=2", "sync", "pause", "stop_forking")
+    program = Program(lab, "idle", "keep_forking", "pause", "launch times=2", "sync", "pause", "stop_forking")
     program.trace_to_next_pause()
     program.finish()
     assert lab.trips() == [1]
 
 
 def test_no_child_keeps_a_descriptor_of_a_trace_that_is_beginning(lab):
-    lab.trace("keep_forking &", "init", "module", "launch", "sync", "stop_forking")
+    lab.trace(LOAD_INJECTOR, "keep_forking", "init", "module", "launch", "sync", "stop_forking")
     lab.assert_whole(1)
 
 
@@ -45,7 +44,6 @@ def test_a_fork_that_waits_for_the_program_does_not_hold_up_its_launches(lab):
     assert lab.column("SELECT name FROM ranges") == ["step"]
 
 
-@pytest.mark.skipif(GLIBC < (2, 36), reason="glibc holds up pthread_atfork while a fork's handlers run")
 def test_a_fork_that_waits_for_the_program_does_not_hold_up_the_start_of_cuda(lab):
-    lab.trace("range push=job", "begin_fork", "init", "module", *IN_A_RANGE, "end_fork")
+    lab.trace(LOAD_INJECTOR, "begin_fork", "init", "module", *IN_A_RANGE, "end_fork")
     lab.assert_whole(1)

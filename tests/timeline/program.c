@@ -156,6 +156,17 @@ static void fork_child(void)
         abort();
 }
 
+static void *start_rig(void *unused)
+{
+    rig_start();
+    return unused;
+}
+
+static void init_on_thread(void)
+{
+    on_thread(start_rig, NULL);
+}
+
 static void profiler(void)
 {
     rig_launch();
@@ -307,14 +318,31 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } CASES[] = {
-        { "init", rig_start },    { "pause", rig_pause },     { "resume", rig_resume },
-        { "launch", rig_launch }, { "spellings", spellings }, { "nesting", nesting },
-        { "results", results },   { "push", push },           { "pop", pop },
-        { "flood", flood },       { "threads", threads },     { "register", register_names },
-        { "fork", fork_child },   { "profiler", profiler },   { "allocate", allocate },
-        { "free", free_all },     { "destroy", destroy },     { "churn", churn },
-        { "copies", copies },     { "mixed", mixed_copies },  { "many_copies", many_copies },
-        { "peak", print_peak },   { "die", die_on_input },    { "handle", print_handle },
+        { "init", rig_start },
+        { "init_on_thread", init_on_thread },
+        { "pause", rig_pause },
+        { "resume", rig_resume },
+        { "launch", rig_launch },
+        { "spellings", spellings },
+        { "nesting", nesting },
+        { "results", results },
+        { "push", push },
+        { "pop", pop },
+        { "flood", flood },
+        { "threads", threads },
+        { "register", register_names },
+        { "fork", fork_child },
+        { "profiler", profiler },
+        { "allocate", allocate },
+        { "free", free_all },
+        { "destroy", destroy },
+        { "churn", churn },
+        { "copies", copies },
+        { "mixed", mixed_copies },
+        { "many_copies", many_copies },
+        { "peak", print_peak },
+        { "die", die_on_input },
+        { "handle", print_handle },
         { "import", import },
     };
     for (int i = 1; i < argc; i++) {

@@ -97,6 +97,14 @@ def test_a_child_has_the_open_ranges_and_not_its_parents_past(user, trace):
     assert column(user, LAUNCH_RANGES) == ["pushed", "pushed"]
 
 
+def test_a_child_has_an_open_range_whose_thread_does_nothing_more(user, trace):
+    trace("push fork init_on_thread")
+    assert user.stored("SELECT process_id, name, end_ns FROM ranges ORDER BY 1") == [
+        (1, "pushed", None),
+        (2, "pushed", None),
+    ]
+
+
 def test_a_child_of_a_traced_process_adds_nothing(user, trace):
     trace("init push fork flood=5 pop", env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert user.stored(COUNTS) == [("brief", 5, 5), ("pushed", 1, 1)]

@@ -25,7 +25,7 @@ driver_double = shared_library(
   dependencies: double_deps,
 )
 
-shared_library(
+cupti_double = shared_library(
   'cupti',
   'cupti.c',
   soversion: 13,

@@ -11,7 +11,7 @@
 #include "step.h"
 
 static pid_t first_pid;
-static atomic_bool is_stopping, holds_forks_up, is_fork_held_up;
+static atomic_bool is_stopping, has_forked, has_bad_child, holds_forks_up, is_fork_held_up;
 static pthread_t forker;
 
 static bool is_socket_or_memory(int fd)
@@ -62,6 +62,15 @@ CUresult fork_child(const char *step)
     return CUDA_SUCCESS;
 }
 
+static CUresult start_forker(void *(*run)(void *), const atomic_bool *is_under_way)
+{
+    if (pthread_create(&forker, NULL, run, NULL))
+        return CUDA_ERROR_OPERATING_SYSTEM;
+    while (!*is_under_way)
+        usleep(1000);
+    return CUDA_SUCCESS;
+}
+
 static void *fork_on_thread(void *unused)
 {
     fork_child("fork");
@@ -72,11 +81,7 @@ CUresult begin_fork(const char *step)
 {
     (void)step;
     holds_forks_up = true;
-    if (pthread_create(&forker, NULL, fork_on_thread, NULL))
-        return CUDA_ERROR_OPERATING_SYSTEM;
-    while (!is_fork_held_up)
-        usleep(1000);
-    return CUDA_SUCCESS;
+    return start_forker(fork_on_thread, &is_fork_held_up);
 }
 
 CUresult end_fork(const char *step)
@@ -87,21 +92,28 @@ CUresult end_fork(const char *step)
 }
 
 /* These children run no exit handlers, since another thread may have held the lock on their list. */
+static void *fork_again_and_again(void *unused)
+{
+    while (!is_stopping) {
+        int status = -1;
+        pid_t child = fork();
+        exit_if_child();
+        waitpid(child, &status, 0);
+        has_bad_child |= status != 0;
+        has_forked = true;
+    }
+    return unused;
+}
+
 CUresult keep_forking(const char *step)
 {
     (void)step;
-    int status = 0;
-    while (!is_stopping && !status) {
-        pid_t child = fork();
-        exit_if_child();
-        if (waitpid(child, &status, 0) != child)
-            return CUDA_ERROR_OPERATING_SYSTEM;
-    }
-    return status ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+    return start_forker(fork_again_and_again, &has_forked);
 }
 
 CUresult stop_forking(const char *step)
 {
+    (void)step;
     is_stopping = true;
-    return join_threads(step);
+    return pthread_join(forker, NULL) || has_bad_child ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
