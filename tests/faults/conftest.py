@@ -1,6 +1,2 @@
-import pytest
-
-pytest.register_assert_rewrite("faults.ledger")
-
-from daemon.fixtures import daemons, encode_chunk, five_records, folder  # noqa: E402, F401
-from injector.conftest import lab  # noqa: E402, F401
+from daemon.fixtures import daemons, encode_chunk, five_records, folder  # noqa: F401
+from injector.conftest import lab  # noqa: F401

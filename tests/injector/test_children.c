@@ -1,10 +1,11 @@
 /* What the child of a fork finds of the injector, above all if another thread was inside one of its locks. */
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -34,13 +35,13 @@ CUptiResult rival_finalize(void);
 
 /* Zeros. A thread that reads them stands still until the child has ended. */
 static void *trap;
-static sem_t is_trapped, may_go_on;
+static atomic_bool is_trapped;
 
 static void stand_still(int signal)
 {
     (void)signal;
-    sem_post(&is_trapped);
-    sem_wait(&may_go_on);
+    for (is_trapped = true; is_trapped;)
+        poll(NULL, 0, 1);
 }
 
 static bool keeps_names_and_ranges(void)
@@ -101,10 +102,11 @@ static void fork_while(void *(*read_under_lock)(void *), int lost_ranges)
     signal(SIGSEGV, stand_still);
     pthread_t reader;
     assert_int_equal(pthread_create(&reader, NULL, read_under_lock, NULL), 0);
-    sem_wait(&is_trapped);
+    while (!is_trapped)
+        poll(NULL, 0, 1);
     int in_child = status_of_child(count_lost_ranges), in_grandchild = status_of_child(count_lost_ranges_in_grandchild);
     mprotect(trap, getpagesize(), PROT_READ);
-    sem_post(&may_go_on);
+    is_trapped = false;
     pthread_join(reader, NULL);
     assert_int_equal(in_child, lost_ranges);
     assert_int_equal(in_grandchild, lost_ranges);
@@ -198,8 +200,6 @@ static void test_our_file_is_closed_and_the_same_file_of_the_program_s_is_not(vo
 
 int main(void)
 {
-    sem_init(&is_trapped, false, 0);
-    sem_init(&may_go_on, false, 0);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_among_the_names),
         cmocka_unit_test(test_among_the_started_ranges),
