@@ -54,14 +54,15 @@ static bool is_open(const struct descriptor *own)
 /* Needs the lock. Returns `fd`, or closes it and fails as open does. */
 static int enlist(int fd)
 {
-    struct stat status;
     if (fd < 0)
         return fd;
-    for (struct descriptor *own = forks.listed; own < forks.listed + MOST_DESCRIPTORS; own++) {
-        if (!is_open(own) && fstat(fd, &status) == 0) {
-            *own = (struct descriptor){ fd, status.st_dev, status.st_ino };
-            return fd;
-        }
+    struct descriptor *own = forks.listed, *end = own + MOST_DESCRIPTORS;
+    while (own < end && is_open(own))
+        own++;
+    struct stat status;
+    if (own < end && fstat(fd, &status) == 0) {
+        *own = (struct descriptor){ fd, status.st_dev, status.st_ino };
+        return fd;
     }
     close(fd);
     errno = EMFILE;

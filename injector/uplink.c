@@ -105,8 +105,8 @@ static void close_connection(void)
 
 static void close_for_good(void)
 {
-    uplink.is_open = uplink.may_resume = false;
-    close_connection();
+    AUTO(close) int fd = uplink.fd;
+    uplink_disown();
 }
 
 /* Returns false if the trace ends meanwhile. */

@@ -56,5 +56,5 @@ void uplink_abandon(const char *cause);
 /* Finishes it, and makes way for another. Returns -EPIPE if the daemon did not get all of the trace. */
 int uplink_close(struct failure *why);
 
-/* For the child of a fork, in which forks.c closes the connection. */
+/* Lets go of the connection without closing it. In the child of a fork, forks.c does that. */
 void uplink_disown(void);

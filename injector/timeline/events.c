@@ -72,7 +72,7 @@ static struct event *event_new(Wire__Event__BodyCase kind, const void *message, 
     return event;
 }
 
-/* These four need the lock. */
+/* These five need the lock. */
 
 static bool is_full(void)
 {
@@ -85,10 +85,15 @@ static void append(struct event *event)
     queue.bytes += event->bytes;
 }
 
-static void discard(struct event *event)
+static void take_out(struct event *event)
 {
     DL_DELETE(queue.events, event);
     queue.bytes -= event->bytes;
+}
+
+static void discard(struct event *event)
+{
+    take_out(event);
     free(event);
 }
 
@@ -269,8 +274,7 @@ static void set_ended_ranges_aside(void)
     DL_FOREACH_SAFE(queue.events, event, next) {
         if (!event->body.range.has_end_ns)
             continue;
-        DL_DELETE(queue.events, event);
-        queue.bytes -= event->bytes;
+        take_out(event);
         LL_PREPEND(queue.parents_events, event);
     }
 }

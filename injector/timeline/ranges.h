@@ -7,7 +7,10 @@
 /* From now on, a range that opens outside any trace costs nothing, and is never known. */
 void ranges_follow_only_in_traces(void);
 
-/* Tells a new trace of the started ranges that are open. Each thread tells it of its pushed ones, when it next can. */
+/*
+ * Tells a new trace of the open ranges that were started or that this thread pushed, and counts those that a fork
+ * dropped as lost. Each other thread tells it of its pushed ones, when it next can.
+ */
 void ranges_send_started(void);
 
 /* A domain is a name from names_keep, or NULL for the default one. Each has its own order of pushes and pops. */
