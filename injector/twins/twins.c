@@ -136,8 +136,10 @@ static enum skip_reason make(struct function *function, struct twin_order order,
     reason = reason ?: load(function, buffer_bytes(&image), twin, why);
     if (!reason)
         log_twin(function, &result, clock_monotonic_ns() - start_ns);
-    if (reason && reason != SKIP_CONTEXT_BUSY)
+    if (reason && reason != SKIP_CONTEXT_BUSY) {
         twin->obstacle = (struct obstacle){ reason, *why };
+        twin->register_limit = order.register_limit;
+    }
     return reason;
 }
 
@@ -145,6 +147,8 @@ static enum skip_reason find_or_make(struct function *function, struct twin_orde
                                      struct failure *why)
 {
     struct twin *twin = choose(&function->twins, order);
+    if (twin->obstacle.reason == SKIP_NO_REGISTERS && order.register_limit > twin->register_limit)
+        twin->obstacle.reason = SKIP_NONE;
     if (twin->obstacle.reason) {
         *why = twin->obstacle.why;
         return twin->obstacle.reason;

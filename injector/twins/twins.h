@@ -28,6 +28,7 @@ struct twin {
     struct twin_attribute attributes[TWIN_ATTRIBUTE_COUNT];
     CUfunc_cache cache_config;
     struct obstacle obstacle;
+    unsigned register_limit; /* Of the launch that met the obstacle. */
     _Atomic CUresult refusal;
 };
 

@@ -97,3 +97,10 @@ def test_a_twin_made_for_a_small_grid_is_not_given_to_one_that_fills_the_gpu(lab
     steps = [*probes(), "module", "launch", "launch grid=264 block=1024", "sync"]
     lab.trace(*steps, options=probe_option(lab, CROWDING), env={"GPUTRACE_TIER": "spill"})
     assert lab.column("SELECT skip_reason FROM launches ORDER BY seq") == [None, "no_registers"]
+
+
+def test_a_launch_with_too_little_room_does_not_rule_out_a_later_one_with_more(lab):
+    full = "launch grid=264 block=1024"
+    steps = [*probes(), "module", full, "launch", full, "launch", "sync"]
+    lab.trace(*steps, options=probe_option(lab, CROWDING), env={"GPUTRACE_TIER": "spill"})
+    assert lab.column("SELECT skip_reason FROM launches ORDER BY seq") == ["no_registers", None] * 2
