@@ -13,7 +13,7 @@
 static const int64_t LONGEST_SLEEP_NS = 250 * NS_PER_MS;
 
 struct delivery {
-    int fd;
+    struct descriptor socket;
     atomic_bool *is_capped;
     bool is_stored;
     int64_t stall_ns;   /* How long we have waited since the daemon last took some bytes. */
@@ -22,9 +22,11 @@ struct delivery {
 
 static int read_messages(struct delivery *delivery, struct failure *why)
 {
-    while (!delivery->is_stored && poll(&(struct pollfd){ .fd = delivery->fd, .events = POLLIN }, 1, 0) > 0) {
+    if (!descriptor_is_ours(delivery->socket))
+        return FAIL(why, -EBADF, "the program closed our connection to gputraced");
+    while (!delivery->is_stored && poll(&(struct pollfd){ .fd = delivery->socket.fd, .events = POLLIN }, 1, 0) > 0) {
         AUTO(envelope_free) Wire__Envelope *message = NULL;
-        int err = socket_receive(delivery->fd, SOCKET_ANY_KIND, &message, settings.silence_ms, why);
+        int err = socket_receive(delivery->socket.fd, SOCKET_ANY_KIND, &message, settings.silence_ms, why);
         if (err)
             return err;
         delivery->silence_ns = 0;
@@ -43,7 +45,7 @@ static int wait_for(struct delivery *delivery, short events, struct failure *why
         return FAIL(why, -ETIMEDOUT, "gputraced does not answer");
     int64_t start_ns = clock_monotonic_ns();
     struct timespec timeout = clock_timespec(MIN(left_ns, LONGEST_SLEEP_NS));
-    ppoll(&(struct pollfd){ .fd = delivery->fd, .events = events }, 1, &timeout, NULL);
+    ppoll(&(struct pollfd){ .fd = delivery->socket.fd, .events = events }, 1, &timeout, NULL);
     int64_t waited_ns = clock_monotonic_ns() - start_ns;
     delivery->stall_ns += MIN(waited_ns, LONGEST_SLEEP_NS);
     delivery->silence_ns += MIN(waited_ns, LONGEST_SLEEP_NS);
@@ -52,7 +54,7 @@ static int wait_for(struct delivery *delivery, short events, struct failure *why
 
 static int send_or_wait(struct delivery *delivery, struct bytes *rest, struct failure *why)
 {
-    int err = socket_send_some(delivery->fd, rest, 0);
+    int err = socket_send_some(delivery->socket.fd, rest, 0);
     if (err == -ETIMEDOUT)
         return wait_for(delivery, POLLIN | POLLOUT, why);
     /* A daemon that has hung up may have left its reason. */
@@ -62,18 +64,18 @@ static int send_or_wait(struct delivery *delivery, struct bytes *rest, struct fa
     return 0;
 }
 
-int delivery_send(int fd, struct bytes frames, atomic_bool *is_capped, struct failure *why)
+int delivery_send(struct descriptor socket, struct bytes frames, atomic_bool *is_capped, struct failure *why)
 {
-    struct delivery delivery = { .fd = fd, .is_capped = is_capped };
+    struct delivery delivery = { .socket = socket, .is_capped = is_capped };
     int err = 0;
     while (!err && frames.size)
         err = read_messages(&delivery, why) ?: send_or_wait(&delivery, &frames, why);
     return err;
 }
 
-int delivery_await_stored(int fd, atomic_bool *is_capped, struct failure *why)
+int delivery_await_stored(struct descriptor socket, atomic_bool *is_capped, struct failure *why)
 {
-    struct delivery delivery = { .fd = fd, .is_capped = is_capped };
+    struct delivery delivery = { .socket = socket, .is_capped = is_capped };
     int err = 0;
     while (!err && !delivery.is_stored)
         err = wait_for(&delivery, POLLIN, why) ?: read_messages(&delivery, why);

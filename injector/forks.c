@@ -2,9 +2,9 @@
 #include "injector/forks.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "injector/descriptor.h"
 #include "injector/threads.h"
 #include "proto/socket.h"
 
@@ -16,19 +16,12 @@ enum {
 /* A fork that has taken longer has copied the descriptors, which comes first, or is held up by the program. */
 static const int64_t FORK_PATIENCE_NS = 250 * NS_PER_MS;
 
-/* The inode tells whether it is still open, so closing a socket needs no word here. */
-struct descriptor {
-    int fd;
-    dev_t device;
-    ino_t inode;
-};
-
 static struct forks {
     pthread_mutex_t lock;
     pthread_cond_t ended;
     int under_way;
     int64_t last_began_ns;
-    struct descriptor listed[MOST_DESCRIPTORS];
+    struct descriptor listed[MOST_DESCRIPTORS]; /* Closing a socket needs no word here. */
 } forks;
 
 /* The lock reports an error where a signal handler forks on the thread that holds it. */
@@ -45,23 +38,16 @@ static void wait_for_forks(void)
         ;
 }
 
-static bool is_open(const struct descriptor *own)
-{
-    struct stat status;
-    return own->inode && fstat(own->fd, &status) == 0 && status.st_ino == own->inode && status.st_dev == own->device;
-}
-
 /* Needs the lock. Returns `fd`, or closes it and fails as open does. */
 static int enlist(int fd)
 {
     if (fd < 0)
         return fd;
     struct descriptor *own = forks.listed, *end = own + MOST_DESCRIPTORS;
-    while (own < end && is_open(own))
+    while (own < end && descriptor_is_ours(*own))
         own++;
-    struct stat status;
-    if (own < end && fstat(fd, &status) == 0) {
-        *own = (struct descriptor){ fd, status.st_dev, status.st_ino };
+    if (own < end) {
+        *own = descriptor_of(fd);
         return fd;
     }
     close(fd);
@@ -119,9 +105,8 @@ static void end_fork(void)
 static void close_listed_in_child(void)
 {
     AS_GUEST();
-    for (const struct descriptor *own = forks.listed; own < forks.listed + MOST_DESCRIPTORS; own++)
-        if (is_open(own))
-            close(own->fd);
+    for (struct descriptor *own = forks.listed; own < forks.listed + MOST_DESCRIPTORS; own++)
+        descriptor_close(own);
     reset_forks();
 }
 

@@ -39,8 +39,15 @@ static struct {
     _Atomic uint32_t number;
     _Atomic uint32_t connection;
     struct failure breakage;
-    int fd;
-} uplink = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .fd = -1 };
+    struct descriptor socket;
+} uplink = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
+
+/* Needs the lock. */
+static void hang_up(void)
+{
+    if (descriptor_is_ours(uplink.socket))
+        shutdown(uplink.socket.fd, SHUT_RDWR);
+}
 
 /* The daemon sees the connection end early, and marks the trace as cut short. Needs the lock. */
 static void give_up(const char *cause)
@@ -52,7 +59,7 @@ static void give_up(const char *cause)
         log_warn("the trace of process %d ends here, and the program goes on: %s", getpid(), cause);
     uplink.is_broken = true;
     uplink.is_open = false;
-    shutdown(uplink.fd, SHUT_RDWR);
+    hang_up();
     pthread_cond_broadcast(&uplink.changed);
 }
 
@@ -79,8 +86,8 @@ static int send_frames(void)
     struct failure why;
     int err = 0;
     while (!err && take_frames(&frames))
-        err = delivery_send(uplink.fd, buffer_bytes(&frames), &uplink.is_capped, &why);
-    err = err ?: delivery_await_stored(uplink.fd, &uplink.is_capped, &why);
+        err = delivery_send(uplink.socket, buffer_bytes(&frames), &uplink.is_capped, &why);
+    err = err ?: delivery_await_stored(uplink.socket, &uplink.is_capped, &why);
     HOLD(&uplink.lock);
     /* After a refusal, or a failure of our own, another connection would fare no better. */
     uplink.may_resume &= err == -ETIMEDOUT || err == -ECONNRESET || err == -EPIPE;
@@ -97,15 +104,9 @@ static void open_connection(void)
     uplink.is_open = true;
 }
 
-static void close_connection(void)
-{
-    close_auto(&uplink.fd);
-    uplink.fd = -1;
-}
-
 static void close_for_good(void)
 {
-    AUTO(close) int fd = uplink.fd;
+    descriptor_close(&uplink.socket);
     uplink_disown();
 }
 
@@ -115,7 +116,7 @@ static bool pause_unconnected(int64_t pause_ns)
     int64_t deadline_ns = clock_monotonic_ns() + pause_ns;
     HOLD(&uplink.lock);
     if (uplink.may_resume)
-        close_connection();
+        descriptor_close(&uplink.socket);
     while (uplink.may_resume && condition_wait_until(&uplink.changed, &uplink.lock, deadline_ns))
         ;
     return uplink.may_resume;
@@ -126,7 +127,7 @@ static bool dial(void)
 {
     int fd = trust_connect(settings.socket_path, 0, NULL);
     HOLD(&uplink.lock);
-    uplink.fd = fd < 0 ? -1 : fd;
+    uplink.socket = descriptor_of(fd);
     return fd >= 0 && uplink.may_resume;
 }
 
@@ -149,7 +150,7 @@ static bool resume(int breakage, int64_t *pause_ns)
         if (!dial())
             continue;
         *pause_ns = MIN(4 * *pause_ns, LONGEST_PAUSE_NS);
-        int err = greeting_resume(uplink.fd, breakage == -ETIMEDOUT, uplink.breakage.message);
+        int err = greeting_resume(uplink.socket.fd, breakage == -ETIMEDOUT, uplink.breakage.message);
         if (!err || err == -EALREADY)
             return !err && reopen();
     }
@@ -165,14 +166,14 @@ static void *keep_sending(void *unused)
     uplink.may_resume = false;
     buffer_release(&uplink.declarations);
     if (uplink.is_broken)
-        shutdown(uplink.fd, SHUT_RDWR);
+        hang_up();
     return unused;
 }
 
 static void begin(int fd)
 {
     HOLD(&uplink.lock);
-    uplink.fd = fd;
+    uplink.socket = descriptor_of(fd);
     uplink.is_capped = false;
     uplink.may_resume = settings.mode == MODE_WHOLE;
     uplink.number++;
@@ -262,9 +263,9 @@ void uplink_wait_for_room(void)
 void uplink_push(void)
 {
     HOLD(&uplink.lock);
-    if (!uplink.is_open || uplink.is_sending || !uplink.queue.size)
+    if (!uplink.is_open || uplink.is_sending || !uplink.queue.size || !descriptor_is_ours(uplink.socket))
         return;
-    ssize_t sent = send(uplink.fd, uplink.queue.data, uplink.queue.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    ssize_t sent = send(uplink.socket.fd, uplink.queue.data, uplink.queue.size, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent <= 0)
         return;
     memmove(uplink.queue.data, uplink.queue.data + sent, uplink.queue.size -= sent);
@@ -298,7 +299,7 @@ void uplink_finish(void)
         HOLD(&uplink.lock);
         enqueue(&ENVELOPE(PROCESS_END, process_end, &end));
         if (uplink.is_broken)
-            shutdown(uplink.fd, SHUT_RDWR);
+            hang_up();
         uplink.is_open = uplink.may_resume = false;
     }
     pthread_join(uplink.thread, NULL);
@@ -323,5 +324,5 @@ int uplink_close(struct failure *why)
 void uplink_disown(void)
 {
     uplink.is_open = uplink.may_resume = false;
-    uplink.fd = -1;
+    uplink.socket = (struct descriptor){ 0 };
 }

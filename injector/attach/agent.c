@@ -25,7 +25,7 @@ static struct {
     bool has_obstacle; /* Each attach is then refused with the cause. */
     struct failure obstacle;
     bool is_over;
-} agent = { .links = { { .fd = -1 }, { .fd = -1 } } };
+} agent;
 
 static int read_selection(const Wire__Attach *order, struct selection *out, struct failure *why)
 {
@@ -87,7 +87,7 @@ static void serve(struct link *link)
 {
     for (Wire__Envelope *order; !agent.is_over && (order = link_receive(link)); envelope_free(order))
         obey(link, order);
-    if (agent.attached_by == link && (link->fd < 0 || !uplink_is_open()))
+    if (agent.attached_by == link && (link_fd(link) < 0 || !uplink_is_open()))
         detach();
     link_tend(link);
 }
@@ -99,7 +99,7 @@ static void *wait_for_orders(void *unused)
         struct pollfd watched[LENGTH_OF(agent.links)];
         for (size_t i = 0; i < LENGTH_OF(agent.links); i++) {
             serve(&agent.links[i]);
-            watched[i] = (struct pollfd){ .fd = agent.links[i].fd, .events = POLLIN };
+            watched[i] = (struct pollfd){ .fd = link_fd(&agent.links[i]), .events = POLLIN };
         }
         attachment_tend();
         poll(watched, LENGTH_OF(watched), TICK_MS);

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/clock.h"
 #include "injector/forks.h"
@@ -31,25 +30,19 @@ int link_dial(const struct link *link, struct failure *why)
     return link->path ? trust_connect(link->path, PATIENCE_MS, why) : dial_private(why);
 }
 
-static ino_t inode_of(int fd)
+static bool is_up(const struct link *link)
 {
-    struct stat status;
-    return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+    return descriptor_is_ours(link->socket);
 }
 
-/* A program may close every descriptor, and then open a file of its own under our number. */
-static bool is_up(struct link *link)
+int link_fd(const struct link *link)
 {
-    if (link->fd >= 0 && inode_of(link->fd) != link->inode)
-        link->fd = -1;
-    return link->fd >= 0;
+    return is_up(link) ? link->socket.fd : -1;
 }
 
 void link_close(struct link *link, int64_t retry_after_ns)
 {
-    if (is_up(link))
-        close(link->fd);
-    link->fd = -1;
+    descriptor_close(&link->socket);
     link->retry_ns = clock_monotonic_ns() + retry_after_ns;
 }
 
@@ -60,8 +53,7 @@ void link_tend(struct link *link)
     int fd = link_dial(link, NULL);
     if (fd < 0)
         return;
-    link->inode = inode_of(fd);
-    link->fd = fd;
+    link->socket = descriptor_of(fd);
     link->input.size = 0;
     if (greeting_register(fd))
         link_close(link, 0);
@@ -71,7 +63,7 @@ void link_tend(struct link *link)
 static bool read_input(struct link *link)
 {
     uint8_t *room = link->input.size < MOST_INPUT_BYTES ? buffer_reserve(&link->input, READ_BYTES) : NULL;
-    ssize_t count = room ? recv(link->fd, room, READ_BYTES, MSG_DONTWAIT) : 0;
+    ssize_t count = room ? recv(link->socket.fd, room, READ_BYTES, MSG_DONTWAIT) : 0;
     link->input.size += count > 0 ? count : 0;
     return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
 }
@@ -94,6 +86,6 @@ Wire__Envelope *link_receive(struct link *link)
 
 void link_send(struct link *link, const Wire__Envelope *envelope)
 {
-    if (is_up(link) && socket_send(link->fd, envelope, PATIENCE_MS, NULL))
+    if (is_up(link) && socket_send(link->socket.fd, envelope, PATIENCE_MS, NULL))
         link_close(link, 0);
 }

@@ -1,20 +1,21 @@
 /* A control connection, on which a process waits for a daemon's orders. */
 #pragma once
 
-#include <sys/types.h>
-
+#include "injector/descriptor.h"
 #include "proto/envelope.h"
 
 struct link {
     const char *path; /* The service's socket, or NULL for a private daemon. */
-    int fd;           /* -1 while it is down. */
-    ino_t inode;
+    struct descriptor socket;
     int64_t retry_ns;
     struct buffer input;
 };
 
 /* Returns a new connection to the link's daemon, if that can be trusted, or a negative errno. */
 int link_dial(const struct link *link, struct failure *why);
+
+/* Returns -1 while the link is down. */
+int link_fd(const struct link *link);
 
 /* Connects and registers, if the link is down and it is time to try again. */
 void link_tend(struct link *link);

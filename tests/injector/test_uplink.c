@@ -53,7 +53,7 @@ static void test_time_spent_suspended_does_not_count_against_the_daemon(void **s
     pid_t sender = fork();
     if (!sender) {
         settings.stall_ms = settings.silence_ms = STALL_MS;
-        _exit(-delivery_send(own_end, (struct bytes){ frames, sizeof frames }, &is_capped, NULL));
+        _exit(-delivery_send(descriptor_of(own_end), (struct bytes){ frames, sizeof frames }, &is_capped, NULL));
     }
     close(own_end);
     poll(&(struct pollfd){ .fd = daemons_end, .events = POLLIN }, 1, -1);

@@ -68,17 +68,27 @@ CUresult push_or_pop_range(const char *step)
     return CUDA_SUCCESS;
 }
 
-/* Puts a socket of its own under the number of any that is open, and checks a second later that nobody has read it. */
+static int ends[2], last_reused = -1;
+
+/* Puts a socket of its own, with one byte to read, under the number of any that is open. */
 CUresult reuse_descriptors(const char *step)
 {
     (void)step;
-    int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) || write(ends[0], "x", 1) != 1)
         return CUDA_ERROR_UNKNOWN;
     struct stat status;
     for (int fd = STDERR_FILENO + 1; fd < 256; fd++)
         if (fd != ends[0] && fd != ends[1] && fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode))
-            dup2(ends[1], fd);
+            last_reused = dup2(ends[1], fd);
+    return CUDA_SUCCESS;
+}
+
+/* Fails if, a second later, somebody has read that socket, written to it, shut it down or closed it. */
+CUresult check_descriptors(const char *step)
+{
+    (void)step;
     sleep(1);
-    return recv(ends[1], &(char){ 0 }, 1, MSG_DONTWAIT) == 1 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+    char byte;
+    bool is_unread = recv(last_reused < 0 ? ends[1] : last_reused, &byte, 1, MSG_DONTWAIT | MSG_PEEK) == 1;
+    return is_unread && recv(ends[0], &byte, 1, MSG_DONTWAIT) < 0 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
 }

@@ -289,6 +289,7 @@ static const struct {
     { "begin_fork", begin_fork },
     { "change_graph", change_graph },
     { "cancelled", run_cancelled_thread },
+    { "check_descriptors", check_descriptors },
     { "close_stderr", close_stderr },
     { "constant", set_constant },
     { "create_context", create_context },

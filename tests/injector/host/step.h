@@ -43,7 +43,7 @@ void watch_children(void);
 verb launch;
 
 /* lingering.c */
-verb loop, stop_loops, print_holdings, load_agent, push_or_pop_range, reuse_descriptors;
+verb loop, stop_loops, print_holdings, load_agent, push_or_pop_range, reuse_descriptors, check_descriptors;
 
 /* main.c */
 verb launch_graph, join_threads;
