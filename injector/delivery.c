@@ -22,11 +22,12 @@ struct delivery {
 
 static int read_messages(struct delivery *delivery, struct failure *why)
 {
-    if (!descriptor_is_ours(delivery->socket))
-        return FAIL(why, -EBADF, "the program closed our connection to gputraced");
+    int err = descriptor_check(delivery->socket, why);
+    if (err)
+        return err;
     while (!delivery->is_stored && poll(&(struct pollfd){ .fd = delivery->socket.fd, .events = POLLIN }, 1, 0) > 0) {
         AUTO(envelope_free) Wire__Envelope *message = NULL;
-        int err = socket_receive(delivery->socket.fd, SOCKET_ANY_KIND, &message, settings.silence_ms, why);
+        err = socket_receive(delivery->socket.fd, SOCKET_ANY_KIND, &message, settings.silence_ms, why);
         if (err)
             return err;
         delivery->silence_ns = 0;

@@ -1,9 +1,12 @@
 /* A program may close one of our descriptors, and then open something of its own under that number. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "common/failure.h"
 
 /* All zeroes is none. */
 struct descriptor {
@@ -27,9 +30,19 @@ static inline bool descriptor_is_ours(struct descriptor own)
     return now.inode == own.inode && now.device == own.device;
 }
 
+static inline int descriptor_check(struct descriptor own, struct failure *why)
+{
+    return descriptor_is_ours(own) ? 0 : FAIL(why, -EBADF, "the program closed our connection to gputraced");
+}
+
 static inline void descriptor_close(struct descriptor *own)
 {
     if (descriptor_is_ours(*own))
         close(own->fd);
     *own = (struct descriptor){ 0 };
+}
+
+static inline void descriptor_close_auto(struct descriptor *own)
+{
+    descriptor_close(own);
 }

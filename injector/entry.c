@@ -64,8 +64,8 @@ static const char *start_collecting(struct failure *why)
 
 static int connect_to_daemon(struct failure *why)
 {
-    int fd = greeting_connect(why);
-    return fd < 0 ? fd : uplink_start(fd, why);
+    struct descriptor socket;
+    return greeting_connect(&socket, why) ?: uplink_start(socket, why);
 }
 
 static void start_tracing(void)

@@ -4,6 +4,7 @@
 #include <argz.h>
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,11 +20,12 @@
 enum {
     REGISTERED_COMMAND_BYTES = 4096,
     NO_TIMEOUT = -1,
+    LONGEST_SLEEP_MS = 250,
 };
 
 struct greeting {
-    int fd;
-    int timeout_ms;
+    struct descriptor socket;
+    int timeout_ms; /* For each answer. */
     char host[HOST_NAME_MAX + 1];
     char *command;
     char *session_token; /* NULL to start a session. */
@@ -53,10 +55,10 @@ static char *read_command(void)
     return shell_join((const char *const *)words);
 }
 
-static struct greeting greeting_begin(int fd, int timeout_ms, char *command)
+static struct greeting greeting_begin(struct descriptor socket, int timeout_ms, char *command)
 {
     struct greeting greeting = {
-        .fd = fd,
+        .socket = socket,
         .timeout_ms = timeout_ms,
         .command = command ?: program_invocation_name,
         .session_token = settings.session_token,
@@ -65,9 +67,30 @@ static struct greeting greeting_begin(int fd, int timeout_ms, char *command)
     return greeting;
 }
 
-static int tell(const struct greeting *greeting, const Wire__Envelope *envelope, struct failure *why)
+static int tell(struct descriptor socket, const Wire__Envelope *envelope, struct failure *why)
 {
-    return socket_send(greeting->fd, envelope, greeting->timeout_ms, why);
+    return descriptor_check(socket, why) ?: socket_send(socket.fd, envelope, settings.stall_ms, why);
+}
+
+/* It sleeps in short spells, since nothing wakes it if the program closes the socket. */
+static int hear(const struct greeting *greeting, Wire__Envelope__BodyCase expected, Wire__Envelope **out,
+                struct failure *why)
+{
+    int64_t deadline_ns = socket_deadline_after(greeting->timeout_ms);
+    do {
+        bool has_input = poll(&(struct pollfd){ .fd = greeting->socket.fd, .events = POLLIN }, 1, LONGEST_SLEEP_MS) > 0;
+        AUTO(envelope_free) Wire__Envelope *message = NULL;
+        int err = descriptor_check(greeting->socket, why);
+        if (!err && has_input)
+            err = socket_receive(greeting->socket.fd, SOCKET_ANY_KIND, &message, settings.stall_ms, why);
+        if (err)
+            return err;
+        if (message && message->body_case == expected) {
+            *out = TAKE(message);
+            return 0;
+        }
+    } while (clock_monotonic_ns() < deadline_ns);
+    return FAIL(why, -ETIMEDOUT, "gputraced does not answer");
 }
 
 static int say_hello(struct greeting *greeting, struct failure *why)
@@ -76,8 +99,8 @@ static int say_hello(struct greeting *greeting, struct failure *why)
     hello.version = WIRE_VERSION;
     hello.attach_token = settings.mode == MODE_WHOLE ? NULL : greeting->session_token;
     AUTO(envelope_free) Wire__Envelope *answer = NULL;
-    int err = tell(greeting, &ENVELOPE(HELLO, hello, &hello), why)
-                  ?: socket_receive(greeting->fd, WIRE__ENVELOPE__BODY_WELCOME, &answer, greeting->timeout_ms, why);
+    int err = tell(greeting->socket, &ENVELOPE(HELLO, hello, &hello), why)
+                  ?: hear(greeting, WIRE__ENVELOPE__BODY_WELCOME, &answer, why);
     if (!err)
         greeting->daemon_started_ns = answer->welcome->started_ns;
     return err;
@@ -99,9 +122,8 @@ static int start_session(struct greeting *greeting, struct failure *why)
     start.max_bytes = selection_max_bytes(&settings.selection);
     start.start_ns = clock_epoch_ns();
     AUTO(envelope_free) Wire__Envelope *answer = NULL;
-    return tell(greeting, &ENVELOPE(SESSION_START, session_start, &start), why)
-               ?: socket_receive(greeting->fd, WIRE__ENVELOPE__BODY_SESSION_STARTED, &answer, greeting->timeout_ms,
-                                 why);
+    return tell(greeting->socket, &ENVELOPE(SESSION_START, session_start, &start), why)
+               ?: hear(greeting, WIRE__ENVELOPE__BODY_SESSION_STARTED, &answer, why);
 }
 
 static int start_process(struct greeting *greeting, struct failure *why)
@@ -114,13 +136,13 @@ static int start_process(struct greeting *greeting, struct failure *why)
     start.has_rank = settings.rank >= 0;
     start.rank = settings.rank;
     int err = greeting->session_token ? 0 : start_session(greeting, why);
-    return err ?: tell(greeting, &ENVELOPE(PROCESS_START, process_start, &start), why);
+    return err ?: tell(greeting->socket, &ENVELOPE(PROCESS_START, process_start, &start), why);
 }
 
-int greeting_send(int fd, struct failure *why)
+int greeting_send(struct descriptor socket, struct failure *why)
 {
     AUTO(free) char *command = read_command();
-    struct greeting greeting = greeting_begin(fd, settings.stall_ms, command);
+    struct greeting greeting = greeting_begin(socket, settings.stall_ms, command);
     int err = say_hello(&greeting, why) ?: start_process(&greeting, why);
     first_started_ns = last_started_ns = greeting.daemon_started_ns;
     return err;
@@ -138,13 +160,13 @@ static int report_gap(const struct greeting *greeting, const char *cause)
     wire.cause = "trace_resumed";
     wire.message = gap.message;
     wire.count = 1;
-    return tell(greeting, &ENVELOPE(DIAGNOSTIC, diagnostic, &wire), NULL);
+    return tell(greeting->socket, &ENVELOPE(DIAGNOSTIC, diagnostic, &wire), NULL);
 }
 
-int greeting_resume(int fd, bool had_stalled, const char *cause)
+int greeting_resume(struct descriptor socket, bool had_stalled, const char *cause)
 {
     AUTO(free) char *command = read_command();
-    struct greeting greeting = greeting_begin(fd, NO_TIMEOUT, command);
+    struct greeting greeting = greeting_begin(socket, NO_TIMEOUT, command);
     int err = say_hello(&greeting, NULL);
     if (err)
         return err;
@@ -158,16 +180,17 @@ int greeting_resume(int fd, bool had_stalled, const char *cause)
     return err;
 }
 
-int greeting_connect(struct failure *why)
+int greeting_connect(struct descriptor *out, struct failure *why)
 {
     int fd = socket_connect_with(forks_create_socket, settings.socket_path, settings.stall_ms, why);
-    int err = fd < 0 ? 0 : greeting_send(fd, why);
+    *out = descriptor_of(fd);
+    int err = fd < 0 ? fd : greeting_send(*out, why);
     if (err)
-        close(fd);
-    return err ?: fd;
+        descriptor_close(out);
+    return err;
 }
 
-int greeting_register(int fd)
+int greeting_register(struct descriptor socket)
 {
     AUTO(free) char *command = read_command();
     if (command)
@@ -183,5 +206,5 @@ int greeting_register(int fd)
     wire.has_own_pid = wire.has_pid_namespace = stat("/proc/self/ns/pid", &pid_namespace) == 0;
     wire.own_pid = getpid();
     wire.pid_namespace = pid_namespace.st_ino;
-    return socket_send(fd, &ENVELOPE(REGISTRATION, registration, &wire), settings.stall_ms, NULL);
+    return tell(socket, &ENVELOPE(REGISTRATION, registration, &wire), NULL);
 }

@@ -150,7 +150,7 @@ static bool resume(int breakage, int64_t *pause_ns)
         if (!dial())
             continue;
         *pause_ns = MIN(4 * *pause_ns, LONGEST_PAUSE_NS);
-        int err = greeting_resume(uplink.socket.fd, breakage == -ETIMEDOUT, uplink.breakage.message);
+        int err = greeting_resume(uplink.socket, breakage == -ETIMEDOUT, uplink.breakage.message);
         if (!err || err == -EALREADY)
             return !err && reopen();
     }
@@ -170,19 +170,19 @@ static void *keep_sending(void *unused)
     return unused;
 }
 
-static void begin(int fd)
+static void begin(struct descriptor socket)
 {
     HOLD(&uplink.lock);
-    uplink.socket = descriptor_of(fd);
+    uplink.socket = socket;
     uplink.is_capped = false;
     uplink.may_resume = settings.mode == MODE_WHOLE;
     uplink.number++;
     open_connection();
 }
 
-int uplink_start(int fd, struct failure *why)
+int uplink_start(struct descriptor socket, struct failure *why)
 {
-    begin(fd);
+    begin(socket);
     int err = thread_start(&uplink.thread, "gputrace-uplink", keep_sending, NULL, why);
     uplink.has_thread = !err;
     if (err)

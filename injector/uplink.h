@@ -3,10 +3,11 @@
 
 #include <stdbool.h>
 
+#include "injector/descriptor.h"
 #include "proto/envelope.h"
 
 /* Takes over a connection on which the process has been announced. */
-int uplink_start(int fd, struct failure *why);
+int uplink_start(struct descriptor socket, struct failure *why);
 
 /* False before the start, after the end, and while the daemon is lost. Nothing should be instrumented then. */
 bool uplink_is_open(void);

@@ -52,7 +52,7 @@ static int attach(struct link *link, const Wire__Attach *order, struct failure *
         selection_release(&selection);
         return fd;
     }
-    int err = attachment_begin(&selection, order->session_token, fd, why);
+    int err = attachment_begin(&selection, order->session_token, descriptor_of(fd), why);
     agent.attached_by = err ? NULL : link;
     return err;
 }

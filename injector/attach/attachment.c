@@ -96,17 +96,17 @@ static int take_cupti(struct failure *why)
     return err;
 }
 
-static int open_uplink(const char *token, int *fd, struct failure *why)
+static int open_uplink(const char *token, struct descriptor *connection, struct failure *why)
 {
     free(settings.session_token);
     settings.session_token = strdup(token);
-    int err = settings.session_token ? greeting_send(*fd, why) : FAIL(why, -ENOMEM, "it is out of memory");
+    int err = settings.session_token ? greeting_send(*connection, why) : FAIL(why, -ENOMEM, "it is out of memory");
     if (err)
         return err;
     /* With no uplink, this drops those that arose between traces. */
     diagnostics_send();
-    err = uplink_start(*fd, why);
-    *fd = -1;
+    err = uplink_start(*connection, why);
+    *connection = (struct descriptor){ 0 };
     return err;
 }
 
@@ -127,9 +127,9 @@ static int start_parts(struct failure *why)
     return 0;
 }
 
-int attachment_begin(struct selection *selection, const char *token, int connection, struct failure *why)
+int attachment_begin(struct selection *selection, const char *token, struct descriptor connection, struct failure *why)
 {
-    AUTO(close) int fd = connection;
+    AUTO(descriptor_close) struct descriptor own = connection;
     HOLD(&attachment.lock);
     int err = check_free(why) ?: take_cupti(why);
     if (err) {
@@ -140,7 +140,7 @@ int attachment_begin(struct selection *selection, const char *token, int connect
     settings.selection = *selection;
     attachment.sweep_due_ns = 0;
     endings_watch();
-    err = open_uplink(token, &fd, why) ?: start_parts(why);
+    err = open_uplink(token, &own, why) ?: start_parts(why);
     attachment.state = err ? STATE_ENDING : STATE_TRACING;
     retire_trace();
     return err;

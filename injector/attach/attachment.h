@@ -4,12 +4,13 @@
 #include <stdbool.h>
 
 #include "common/selection.h"
+#include "injector/descriptor.h"
 
 /* Starts to follow modules and graphs, for a process that is paused. */
 int attachment_prepare(struct failure *why);
 
 /* The next three are the agent's. This one takes over the selection, and the connection on which the trace will go. */
-int attachment_begin(struct selection *selection, const char *token, int connection, struct failure *why);
+int attachment_begin(struct selection *selection, const char *token, struct descriptor connection, struct failure *why);
 
 /* Ends the trace in bounded time. A failure means that it was cut short, or with -ESHUTDOWN, that exit will end it. */
 int attachment_end(struct failure *why);

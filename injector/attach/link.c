@@ -55,7 +55,7 @@ void link_tend(struct link *link)
         return;
     link->socket = descriptor_of(fd);
     link->input.size = 0;
-    if (greeting_register(fd))
+    if (greeting_register(link->socket))
         link_close(link, 0);
 }
 

@@ -9,6 +9,9 @@ import pytest
 from daemon.harness import wait_until
 from faults.ledger import assert_sound, await_endings
 from injector.lab import BOTH, samples
+from injector.program import listen_at, read_envelope
+
+from daemon import wire
 
 GOES_ON = r"gputrace: the trace of process \d+ goes on, after a gap\n"
 LOOP = ["library", "launch trips=5", "sync", "loop trips=5 &", "pause", "stop"]
@@ -136,6 +139,22 @@ def test_after_a_stall_it_joins_the_launchers_session_again(lab, daemons):
     finish(lab, job)
     assert lab.column("SELECT state FROM sessions") == ["truncated"]
     assert {(1, "process_cut_short"), (2, "trace_resumed")} <= {*lab.rows("SELECT process_id, cause FROM diagnostics")}
+
+
+def test_a_socket_taken_over_while_the_greeting_waits_is_left_alone_and_holds_up_no_exit(lab):
+    path = lab.folder / "mute.sock"
+    steps = ["library", "launch", "sync", "pause", "reuse_descriptors", "check_descriptors"]
+    with listen_at(path) as listener:
+        listener.listen()
+        job = lab.start(steps, lab.injection(path) | {"GPUTRACE_SESSION": "token"})
+        with listener.accept()[0] as first:
+            first.sendall(wire.frame({"welcome": {"version": 1, "database_path": ""}}))
+            output = lab.await_pause(job)
+        with listener.accept()[0] as second:
+            assert "hello" in read_envelope(second.makefile("rb"))
+            result = lab.user.finish(job, "\n")
+    result.stdout = output + result.stdout
+    lab.assert_unchanged(result, steps)
 
 
 def test_a_trace_that_the_daemon_has_ended_stays_ended(lab, daemons):

@@ -58,7 +58,7 @@ static uint64_t count_reported(const char *cause)
 {
     int ends[2];
     settings.stall_ms = settings.silence_ms = HANG_S * 1000;
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) || uplink_start(ends[0], NULL))
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) || uplink_start(descriptor_of(ends[0]), NULL))
         abort();
     events_start();
     ranges_send_started();

@@ -7,6 +7,8 @@ from client.user import User
 from daemon.harness import wait_until
 from injector.program import Program, listen_at, read_envelope
 
+from daemon import wire
+
 
 @pytest.mark.parametrize("daemon", ["service", "private"])
 def test_no_connection_stands_in_for_a_closed_standard_stream(lab, request, daemon):
@@ -24,6 +26,18 @@ def test_a_descriptor_that_the_program_has_taken_over_is_left_to_it(lab):
         program = Program(lab, "idle", "pause", "reuse_descriptors", "check_descriptors")
         with listener.accept()[0] as connection:
             assert "registration" in read_envelope(connection.makefile("rb"))
+            program.finish()
+
+
+def test_a_descriptor_taken_over_while_an_attach_begins_is_left_to_the_program(lab):
+    with listen_at(lab.user.environment["GPUTRACE_SOCKET"]) as listener:
+        listener.listen()
+        program = Program(lab, "idle", "pause", "reuse_descriptors", "pause", "check_descriptors")
+        with listener.accept()[0] as control:
+            control.sendall(wire.frame({"attach": {"session_token": "token"}}))
+            with listener.accept()[0] as uplink:
+                assert "hello" in read_envelope(uplink.makefile("rb"))
+                program.go_on()
             program.finish()
 
 

@@ -81,7 +81,8 @@ static void test_a_checkpoint_returns_when_another_thread_has_sent_it(void **sta
 {
     (void)state;
     pthread_t pusher;
-    assert_int_equal(uplink_start(own_end, NULL) ?: thread_start(&pusher, "pusher", keep_pushing, NULL, NULL), 0);
+    assert_int_equal(
+        uplink_start(descriptor_of(own_end), NULL) ?: thread_start(&pusher, "pusher", keep_pushing, NULL, NULL), 0);
     for (int i = 0; i < CHECKPOINTS; i++) {
         uplink_checkpoint(0);
         AUTO(envelope_free) Wire__Envelope *sent = NULL;

@@ -109,8 +109,9 @@ static void send_catalogue(void)
 void rig_start(void)
 {
     struct failure why = { "" };
-    int fd = settings_read(environment_mode(), &why) ?: greeting_connect(&why);
-    if (fd < 0 || uplink_start(fd, &why) || timeline_start(&why)) {
+    struct descriptor socket;
+    if (settings_read(environment_mode(), &why) || greeting_connect(&socket, &why) || uplink_start(socket, &why) ||
+        timeline_start(&why)) {
         fprintf(stderr, "%s\n", why.message);
         abort();
     }

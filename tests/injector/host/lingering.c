@@ -70,10 +70,14 @@ CUresult push_or_pop_range(const char *step)
 
 static int ends[2], last_reused = -1;
 
-/* Puts a socket of its own, with one byte to read, under the number of any that is open. */
+/*
+ * Puts a socket of its own, with one byte to read, under the number of any that is open. It lets the injector go quiet
+ * first, since no check can see a change that comes between it and the call that it guards.
+ */
 CUresult reuse_descriptors(const char *step)
 {
     (void)step;
+    sleep(1);
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) || write(ends[0], "x", 1) != 1)
         return CUDA_ERROR_UNKNOWN;
     struct stat status;
